@@ -1,0 +1,47 @@
+"""Text categorization and authorship attribution with support vector machines."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from textsvm.errors import TextSVMError
+
+if TYPE_CHECKING:
+    from textsvm.estimators.classifier import TextClassifier, load
+    from textsvm.estimators.kernel import KernelSVM
+    from textsvm.estimators.linear import LinearSVM
+    from textsvm.estimators.sparse import SparseSVM
+    from textsvm.estimators.vectorizer import TextVectorizer
+    from textsvm.experiment import run
+
+__version__ = "0.1.0"
+__all__ = [
+    "KernelSVM",
+    "LinearSVM",
+    "SparseSVM",
+    "TextClassifier",
+    "TextSVMError",
+    "TextVectorizer",
+    "load",
+    "run",
+]
+
+# Imported on first use, so that the command line never pays for scikit-learn.
+_HOMES = {
+    "KernelSVM": "estimators.kernel",
+    "LinearSVM": "estimators.linear",
+    "SparseSVM": "estimators.sparse",
+    "TextClassifier": "estimators.classifier",
+    "TextVectorizer": "estimators.vectorizer",
+    "load": "estimators.classifier",
+    "run": "experiment",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'textsvm' has no attribute {name!r}")
+    return getattr(import_module(f"textsvm.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

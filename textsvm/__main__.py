@@ -1,0 +1,3 @@
+from textsvm.cli import main
+
+main()

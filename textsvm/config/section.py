@@ -1,0 +1,30 @@
+"""What every section of a config shares."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Count = Annotated[int, Field(ge=1, le=2**31 - 1), BeforeValidator(_not_a_switch)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_switch)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+#: Changes to settings by dotted key, such as `{"model.C": 10}`.
+Changes = dict[str, Any]
+
+
+class Section(BaseModel):
+    """Strict and immutable. A field's description is its entry in the config reference."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        ser_json_inf_nan="strings",
+        coerce_numbers_to_str=True,
+    )

@@ -1,0 +1,87 @@
+"""The one way to spread work: over this machine's threads, or over a cluster's workers.
+
+Results always come in the order of the items, so they do not depend on who did the work.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from textsvm.errors import ConfigError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Spreader = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+
+#: Set while a cluster is connected; it then does the work of `spread`.
+cluster: ContextVar[Spreader | None] = ContextVar("cluster", default=None)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+def thread_count() -> int:
+    """The variable `TEXTSVM_THREADS`, or else the number of cores that this process may use."""
+    if setting := os.environ.get("TEXTSVM_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise ConfigError(f"TEXTSVM_THREADS is '{setting}'. Set it to a whole number from 1.")
+        return int(setting)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def checkpoint() -> None:
+    """Stop this task if its result is no longer wanted. Call it between compiled calls."""
+    abandoned = _abandoned.get()
+    if abandoned is not None and abandoned.is_set():
+        raise CancelledError
+
+
+def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Lazily map over this machine's threads. Inside such a task, it is a plain loop."""
+    remaining = iter(items)
+    first = list(islice(remaining, 2))
+    threads = thread_count() if len(first) > 1 and _abandoned.get() is None else 1
+    if threads == 1:
+        for item in chain(first, remaining):
+            checkpoint()
+            yield function(item)
+        return
+
+    abandoned = threading.Event()
+
+    def task(item: Item) -> Result:
+        _abandoned.set(abandoned)
+        return function(item)
+
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in chain(first, remaining):
+            pending.append(pool.submit(copy_context().run, task, item))
+            if len(pending) > 3 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def spread(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+) -> Iterator[Result]:
+    """Lazily map `function(shared, item)` over the cluster if there is one, else over threads.
+
+    The function is a plain module-level one. `shared` travels to each worker once.
+    """
+    spreader = cluster.get()
+    if spreader is not None and _abandoned.get() is None:
+        return spreader(function, shared, items)
+    return threaded(partial(function, shared), items)

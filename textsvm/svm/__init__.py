@@ -1,0 +1,1 @@
+"""Matrices in, coefficients out. Nothing here knows of text, files or configs."""

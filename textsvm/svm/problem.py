@@ -1,0 +1,59 @@
+"""What a learner is given: one binary problem for each label, over shared rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from textsvm.rows import Rows
+
+
+class View(NamedTuple):
+    """The columns that one label sees, each multiplied by its scale."""
+
+    columns: np.ndarray  # uint32, rising
+    scale: np.ndarray  # float32
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Rows
+    #: A row for each label, which lists the documents that have it.
+    members: Rows
+    #: A label's view, from the numbers of its documents. None if all labels see all columns.
+    view: Callable[[np.ndarray], View] | None = None
+    #: Factors on C, shape (labels, 2): for documents without the label, and with it.
+    class_weights: np.ndarray | None = None
+    #: A factor on C for each document. A document of weight 0 plays no part.
+    sample_weights: np.ndarray | None = None
+    seed: int = 0
+
+    @property
+    def label_count(self) -> int:
+        return self.members.height
+
+    def positives(self, label: int) -> np.ndarray:
+        return self.members.row(label)[0]
+
+    def signs(self, label: int) -> np.ndarray:
+        """+1 for each document with the label and -1 for the rest, as float32."""
+        signs = np.full(self.rows.height, -1, np.float32)
+        signs[self.positives(label)] = 1
+        return signs
+
+    def costs(self, label: int, C: float) -> np.ndarray:
+        """Each document's own C, as float64."""
+        without, with_ = (1, 1) if self.class_weights is None else self.class_weights[label]
+        costs = np.full(self.rows.height, C * without, np.float64)
+        costs[self.positives(label)] = C * with_
+        if self.sample_weights is not None:
+            costs[self.sample_weights == 0] = 0  # Even where C is infinite.
+            costs *= self.sample_weights
+        return costs
+
+
+def balanced_weights(members: Rows) -> np.ndarray:
+    """Class weights that give each side of each label the same total weight."""
+    sizes = np.diff(members.indptr)
+    return members.width / (2 * np.maximum(np.column_stack([members.width - sizes, sizes]), 1))
