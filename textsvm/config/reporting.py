@@ -1,11 +1,77 @@
 """What an experiment compares, and what it writes."""
 
-from textsvm.config.section import Section
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from textsvm.config.section import Changes, Section
+from textsvm.errors import suggest
+
+MOST_VARIANTS = 200
 
 
 class CompareSettings(Section):
-    pass
+    variants: dict[str, Changes] = Field(
+        {}, description="Named sets of changes by dotted key, each run on the same documents."
+    )
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+        {}, description="One dotted key and the values to run it with, for each variant."
+    )
+    baseline: str | None = Field(
+        None, description="The variant that the others are tested against. By default the first."
+    )
+    metric: Literal["auto", "accuracy", "micro_f1", "macro_f1"] = Field(
+        "auto",
+        description="The measure that picks the winner and is tested. "
+        "`auto` is accuracy or, on multi-label data, micro F1.",
+    )
+    seeds: tuple[Annotated[int, Field(ge=0, lt=2**32)], ...] = Field(
+        (), max_length=100, description="Repeat each variant with these seeds."
+    )
+    folds: Annotated[int, Field(ge=2, le=100)] | None = Field(
+        None, description="Without `data.test`, cross-validate in this many folds. By default 5."
+    )
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self.variants or self.sweep or self.seeds or self.folds)
+
+    def plan(self) -> dict[str, tuple[str, Changes]]:
+        """For each name to run: the variant that it belongs to, and its changes."""
+        variants = self.variants or {"": {}}
+        if not self.sweep:
+            return {name or "default": (name, changes) for name, changes in variants.items()}
+        [(key, values)] = self.sweep.items()
+        return {
+            f"{name} {key.rpartition('.')[2]}={value}".strip(): (name, {**changes, key: value})
+            for name, changes in variants.items()
+            for value in values
+        }
+
+    @model_validator(mode="after")
+    def _can_be_run(self) -> Self:
+        if len(self.sweep) > 1:
+            raise ValueError("should sweep one key. Use `variants` for the others")
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("should name each seed once")
+        plan = self.plan()
+        if len(plan) > MOST_VARIANTS:
+            raise ValueError(f"should have at most {MOST_VARIANTS} variants")
+        if self.baseline is not None and self.baseline not in plan:
+            raise ValueError(f"has no variant '{self.baseline}'. {suggest(self.baseline, plan)}")
+        for key in (key for _, changes in plan.values() for key in changes):
+            if key.partition(".")[0] in ("task", "data", "seed", "compare", "report"):
+                raise ValueError(
+                    f"cannot vary '{key}', since variants share their documents and splits. "
+                    "Use `compare.seeds`, or make separate runs and `textsvm compare` them"
+                )
+        return self
 
 
 class ReportSettings(Section):
-    pass
+    page: bool = Field(
+        True, description="Write `report.html`, figures and tables. `false` is quicker."
+    )
+    examples: Annotated[int, Field(ge=0, le=200)] = Field(
+        10, description="How many mistakes, and doubtful training documents, the report quotes."
+    )

@@ -1,0 +1,1 @@
+"""Results in; terminal tables, pages and figures out."""
