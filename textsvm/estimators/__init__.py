@@ -1,0 +1,1 @@
+"""Doors onto the pipeline and its solvers, in scikit-learn's conventions."""
