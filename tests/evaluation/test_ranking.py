@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+
+from textsvm.evaluation import ranking
+from textsvm.evaluation.ranking import precision_recall_curve, rank_labels, ranking_metrics
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def generated(seed, height=40, width=6):
+    random = np.random.default_rng(seed)
+    truth = random.random((height, width)) < 0.25
+    truth[0] = True
+    return truth, truth + random.normal(size=truth.shape)
+
+
+@given(seeds)
+def test_average_precision_matches_scikit_learn_with_ties(seed):
+    truth, scores = generated(seed)
+    expected = reference.average_precision_score(truth, scores.round(), average=None)
+    assert rank_labels(truth, scores.round()).average_precision == pytest.approx(expected)
+
+
+@given(seeds)
+def test_break_even_is_precision_at_the_rank_of_the_support(seed):
+    truth, scores = generated(seed)
+    support = truth.sum(axis=0)
+    hits = [truth[np.argsort(-scores[:, j])[:size], j].sum() for j, size in enumerate(support)]
+    found = ranking_metrics(truth, scores)
+    assert found["micro_break_even"] == pytest.approx(sum(hits) / support.sum())
+    assert found["macro_break_even"] == pytest.approx((hits / support).mean())
+
+
+def test_tied_documents_share_the_break_even_rank():
+    truth = np.array([[True], [True], [False], [False], [False]])
+    scores = np.array([[2.0], [1], [1], [1], [0]])
+    assert rank_labels(truth, scores).break_even == pytest.approx([(1 + 1 / 3) / 2])
+
+
+@given(seeds, st.sampled_from([1, 3, 5]))
+def test_measures_at_k_match_scikit_learn(seed, k):
+    truth, scores = generated(seed)
+    found = ranking_metrics(truth, scores)
+    top = np.take_along_axis(truth, np.argsort(-scores)[:, :k], axis=1)
+    assert found[f"precision_at_{k}"] == pytest.approx(top.mean())
+    assert found[f"ndcg_at_{k}"] == pytest.approx(reference.ndcg_score(truth, scores, k=k))
+
+
+def test_a_label_unknown_to_the_model_is_never_retrieved():
+    truth, scores = np.array([[False, False, True]] * 4), np.array([[1, 0, -np.inf]] * 4)
+    assert set(ranking_metrics(truth, scores).values()) == {0}
+
+
+def test_the_curve_has_the_points_of_scikit_learn():
+    truth, scores = (matrix[:, 0] for matrix in generated(0))
+    expected = set(zip(*reference.precision_recall_curve(truth, scores)[:2], strict=True))
+    points = list(zip(*precision_recall_curve(truth, scores), strict=True))
+    assert len(points) == truth.sum()
+    assert set(points) <= expected
+
+
+def test_blocks_change_nothing(monkeypatch):
+    truth, scores = generated(1)
+    whole = ranking_metrics(truth, scores)
+    monkeypatch.setattr(ranking, "_BLOCK_CELLS", 50)
+    assert ranking_metrics(truth, scores) == whole

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from textsvm.evaluation.metrics import decision_metrics
+from textsvm.evaluation.uncertainty import (
+    UNITS,
+    bootstrap_intervals,
+    holm,
+    mcnemar_test,
+    randomization_test,
+)
+
+
+def systems(height, *error_rates, width=4):
+    random = np.random.default_rng(0)
+    truth = random.random((height, width)) < 0.3
+    return truth, *(truth ^ (random.random(truth.shape) < rate) for rate in error_rates)
+
+
+@pytest.mark.parametrize("height", [300, 2 * UNITS + 1])
+@pytest.mark.parametrize("name", ["accuracy", "micro_f1", "macro_f1"])
+def test_intervals_match_scipy(name, height):
+    truth, predicted = systems(height, 0.1)
+    expected = stats.bootstrap(
+        (np.arange(height),),
+        lambda rows: decision_metrics(truth[rows], predicted[rows])[name],
+        n_resamples=800,
+        method="percentile",
+        random_state=1,
+    ).confidence_interval
+    found = bootstrap_intervals(truth, predicted)[name]
+    assert found == pytest.approx(expected, abs=0.1 * (expected.high - expected.low))
+
+
+def test_the_interval_holds_the_estimate_when_every_label_is_rare():
+    true = np.arange(600)
+    truth, predicted = np.eye(600, dtype=bool)[[true, true - true % 2]]
+    low, high = bootstrap_intervals(truth, predicted)["macro_f1"]
+    assert low < decision_metrics(truth, predicted)["macro_f1"] < high
+
+
+def test_mcnemar_matches_the_binomial_test():
+    truth, first, second = systems(300, 0.1, 0.13)
+    one, other = (first == truth).all(axis=1), (second == truth).all(axis=1)
+    expected = stats.binomtest((one & ~other).sum(), (one != other).sum()).pvalue
+    assert mcnemar_test(truth, first, second) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["micro_f1", "macro_f1"])
+def test_randomization_matches_the_exact_permutation_test(name):
+    truth, first, second = systems(10, 0.1, 0.3)
+    both = np.vstack([first, second])
+
+    def difference(one, other):
+        return decision_metrics(truth, both[one])[name] - decision_metrics(truth, both[other])[name]
+
+    rows = np.arange(20).reshape(2, 10)
+    expected = stats.permutation_test(rows, difference, permutation_type="samples").pvalue
+    assert randomization_test(truth, first, second)[name] == pytest.approx(expected, abs=0.015)
+
+
+def test_a_system_does_not_differ_from_itself():
+    truth, predicted = systems(50, 0.1)
+    assert mcnemar_test(truth, predicted, predicted) == 1
+    assert set(randomization_test(truth, predicted, predicted).values()) == {1}
+
+
+def test_holm_steps_down_and_never_reorders():
+    assert holm([0.04, 0.01, 0.03, 0.005]) == pytest.approx([0.06, 0.03, 0.06, 0.02])
+    assert holm([0.9, 0.8]) == [1, 1]
+    assert holm([]) == []
