@@ -1,8 +1,36 @@
 """Where the documents are, and how to read them."""
 
-from pydantic import Field
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from textsvm.config.section import Fraction, Section
+
+Format = Literal["csv", "excel", "parquet", "json", "fasttext", "libmultilabel", "libsvm", "lines"]
+_SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _listed(value: Any) -> Any:
+    return (value,) if isinstance(value, str | int) else value
+
+
+def _character(text: str) -> str:
+    character = _SPELLED_OUT.get(text, text)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        raise ValueError("should be one character, such as ';', or tab")
+    return character
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("should be an encoding, such as utf-8, cp1251 or shift_jis") from None
+    return name
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_Mark = Annotated[str, Field(min_length=1), AfterValidator(lambda s: _SPELLED_OUT.get(s, s))]
 
 
 class DataSettings(Section):
@@ -16,3 +44,22 @@ class DataSettings(Section):
     )
     known: str | None = Field(None, description="Attribution: texts of known authorship.")
     disputed: str | None = Field(None, description="Attribution: the texts to attribute.")
+    text_columns: Names = Field((), description="The column of text, or several to join.")
+    label_columns: Names = Field((), description="The column of labels, or several.")
+    id_column: str | None = Field(None, description="The column that names each document.")
+    group_column: str | None = Field(
+        None, description="Rows with the same value here stay on one side of every split."
+    )
+    date_column: str | None = Field(None, description="The newest rows by this are held out.")
+    date_format: str | None = Field(None, description="How dates are written, such as `%d/%m/%Y`.")
+    label_separator: _Mark | None = Field(
+        None, description="What separates several labels in a cell, or `none` to keep cells whole."
+    )
+    format: Format | None = Field(None, description="The kind of file, if its name misleads.")
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    separator: Annotated[str, AfterValidator(_character)] | None = Field(
+        None, description="What separates the columns of a CSV file, such as `;` or `tab`."
+    )
+    encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(
+        None, description="The encoding, if it is not UTF-8, UTF-16 or Windows-1252."
+    )

@@ -1,10 +1,15 @@
 """What every reader yields, and what the pipeline asks of a corpus."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from textsvm.rows import Rows
+
+#: About how much text a batch holds.
+BATCH_SIZE = 2**22
+#: The most characters in one document: about ten times the length of the Bible.
+LONGEST_DOCUMENT = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,16 @@ class Batch:
     groups: Sequence[str] | None = None
     #: Numbers that rise with time.
     dates: Sequence[float] | None = None
+    #: The columns of a table of documents to predict, as the file has them.
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model was trained on, which says how to read the documents that it is applied to."""
+
+    text_columns: Sequence[str] = ()
+    labels: Sequence[str] = ()
 
 
 #: Reads one part of a corpus, from its start, each time that it is called. It pickles small.
@@ -39,3 +54,19 @@ class Corpus:
     def batches(self) -> Iterator[Batch]:
         for shard in self.shards:
             yield from shard()
+
+
+def notify(notices: list[str], notice: str) -> None:
+    """Add a notice once, however often the corpus is read."""
+    if notice not in notices:
+        notices.append(notice)
+
+
+def some(things: Sequence[object], most: int = 5) -> str:
+    """The start of a list, for a message."""
+    shown = ", ".join(str(thing)[:80] for thing in things[:most])
+    return shown if len(things) <= most else f"{shown} and {len(things) - most:,} more"
+
+
+def quoted(names: Sequence[str], most: int = 30) -> str:
+    return some([f"'{name[:60]}'" for name in names], most)

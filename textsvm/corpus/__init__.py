@@ -1,0 +1,22 @@
+"""Files as people have them in, batches of ids, texts and labels out."""
+
+from textsvm.corpus.decoding import decode
+from textsvm.corpus.folders import list_texts
+from textsvm.corpus.formats import read_table
+from textsvm.corpus.labels import number_labels
+from textsvm.corpus.memory import memory_corpus
+from textsvm.corpus.records import Batch, Corpus, Expected
+from textsvm.corpus.sources import open_corpus, source_paths
+
+__all__ = [
+    "Batch",
+    "Corpus",
+    "Expected",
+    "decode",
+    "list_texts",
+    "memory_corpus",
+    "number_labels",
+    "open_corpus",
+    "read_table",
+    "source_paths",
+]

@@ -1,0 +1,78 @@
+"""From a column of dates to numbers that rise with time."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cache, partial
+from itertools import product
+from typing import Any
+
+from textsvm.corpus.table import Chunk, Table, as_text
+from textsvm.errors import DataError
+
+#: A row without a date counts as older than any other, so it is never held out.
+UNDATED = -1e18
+_DAYS = [
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
+    *(
+        "%d.%m.%y",
+        "%Y/%m/%d",
+        "%d %b %Y",
+        "%d %B %Y",
+        "%d-%b-%Y",
+        "%b %d, %Y",
+        "%B %d, %Y",
+        "%Y-%m",
+    ),
+]
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_FLAG = "--date-format (data.date_format)"
+
+
+def moment(text: str, pattern: str | None = None) -> float | None:
+    """A date as `pattern` has it, a number, or a date of ISO 8601 or of mail; else None."""
+    if not text:
+        return UNDATED
+    parsers: list[Any] = [float, datetime.fromisoformat, parsedate_to_datetime]
+    if pattern:
+        parsers.insert(0, lambda text: datetime.strptime(text, pattern))
+    for parse in parsers:
+        try:
+            value = parse(text)
+            if isinstance(value, float):
+                return value if math.isfinite(value) else None
+            return float(value.replace(tzinfo=value.tzinfo or UTC).timestamp())
+        except (ValueError, OverflowError, re.error):
+            continue
+    return None
+
+
+def find_date_format(name: str, values: Sequence[Any]) -> str | None:
+    """The pattern that these dates follow, if they need one."""
+    texts = dict.fromkeys(as_text(value).strip() for value in values)
+    unread = [text for text in texts if moment(text) is None]
+    patterns = [day + time for day, time in product(_DAYS, _TIMES)] if unread else []
+    for text in unread:
+        patterns = [pattern for pattern in patterns if moment(text, pattern)] or patterns[:1]
+        if len(patterns) == 1:
+            return patterns[0]
+    if any(len({moment(text, pattern) for pattern in patterns}) > 1 for text in unread):
+        raise DataError(
+            f"{name}: a date such as '{unread[0]}' may have the day or the month first. "
+            f"Set {_FLAG} to '{patterns[0]}' or '{patterns[1]}'."
+        )
+    return patterns[0] if patterns else None
+
+
+def read_dates(table: Table, chunk: Chunk, column: str, pattern: str | None) -> list[Any]:
+    texts = [as_text(value).strip() for value in chunk.column(column)]
+    dates = list(map(cache(partial(moment, pattern=pattern)), texts))
+    if None in dates:
+        row = dates.index(None)
+        raise DataError(
+            f"{table.place(chunk, row)}: '{texts[row][:40]}' in '{column}' is not read as a date. "
+            f"Write dates like 2024-01-31, or describe them with {_FLAG}, such as '%d/%m/%Y'."
+        )
+    return dates

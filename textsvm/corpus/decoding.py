@@ -1,0 +1,145 @@
+"""From bytes to text: whole for a small file, block by block for a large one or a pipe."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import math
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+
+from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT
+from textsvm.errors import DataError
+
+COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+#: In order of preference: nearly any bytes are valid Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_OPENING_SIZE = 2**17
+_REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
+
+
+def _encoding_of(data: bytes, name: str) -> str:
+    # Validity decides, not the look of the text, so one short sample with no threshold is enough.
+    matches = from_bytes(data, 1, 8, math.inf, _ENCODINGS, preemptive_behaviour=False)
+    if not matches:
+        raise DataError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. {_REMEDY}")
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+
+
+def _decoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[tuple[int, str]]:
+    """Yield runs of whole lines that end in line feeds, each with its first line's number."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    line, text, data = 1, "", b"start"
+    while data:
+        data = next(blocks, b"")
+        try:
+            text += decoder.decode(data, final=not data)
+        except UnicodeError as error:
+            line += data[: getattr(error, "start", 0)].count(b"\n")
+            raise DataError(f"{name}, line {line}: this is not {encoding}. {_REMEDY}") from error
+        if line == 1:
+            text = text.removeprefix("\ufeff")
+            if text.count("\0", 0, 1000) > 3:
+                raise DataError(f"{name}: this does not look like text. {_REMEDY}")
+        end = text.rfind("\n") + 1 if len(data) == BATCH_SIZE else len(text) * (not data)
+        if end:
+            whole, text = text[:end], text[end:]
+            yield line, whole
+            line += whole.count("\n") if data else 0
+        elif len(text) > LONGEST_DOCUMENT:
+            raise too_long(f"{name}, line {line}")
+
+
+def too_long(place: str) -> DataError:
+    return DataError(
+        f"{place}: this is longer than the limit of {LONGEST_DOCUMENT:,} characters for one "
+        "document. Split it into parts."
+    )
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """The text of a whole file, with line feeds for its line ends."""
+    pieces = _decoded(iter([data]), name, encoding or _encoding_of(data, name))
+    return "".join(text for _, text in pieces)
+
+
+@contextmanager
+def reading(name: str | Path) -> Iterator[None]:
+    """Turn a failure to read the file in this block into a message."""
+    try:
+        yield
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DataError(
+            f"{name}: cannot read ({cause}). Check that the file is whole and may be read."
+        ) from error
+
+
+def _file_blocks(path: Path) -> Iterator[bytes]:
+    with reading(path), COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb") as file:
+        yield from iter(partial(file.read, BATCH_SIZE), b"")
+
+
+class _Pipe:
+    """Reads a stream from its start again and again, as far as it has kept the blocks."""
+
+    def __init__(self, stream: IO[bytes], keep: float) -> None:
+        self.stream, self.keep = stream, keep
+        self.kept: list[bytes] = []
+
+    def __call__(self) -> Iterator[bytes]:
+        yield from self.kept
+        while block := self.stream.read(BATCH_SIZE):
+            if len(self.kept) < self.keep:
+                self.kept.append(block)
+            yield block
+
+
+@dataclass(frozen=True)
+class TextFile:
+    name: str
+    encoding: str
+    read: Callable[[], Iterator[bytes]]
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """A few megabytes of whole lines at a time, each with the number of its first line."""
+        return _decoded(self.read(), self.name, self.encoding)
+
+    def lines(self) -> Iterator[tuple[int, list[str]]]:
+        for first, block in self.blocks():
+            lines = block.split("\n")
+            yield first, lines if lines[-1] else lines[:-1]
+
+
+def open_text(path: Path, encoding: str | None, *, once: bool = False) -> tuple[TextFile, str]:
+    """A text file, compressed or not, or `-` for standard input; and its opening lines.
+
+    A pipe is held in memory, unless it will be read only `once` beyond its opening.
+    """
+    name = "standard input" if str(path) == "-" else str(path)
+    read: Callable[[], Iterator[bytes]] = partial(_file_blocks, path.absolute())
+    with reading(name):
+        if str(path) == "-" or not path.is_file():
+            stream = sys.stdin.buffer if str(path) == "-" else path.open("rb")
+            read = _Pipe(stream, 2 * LONGEST_DOCUMENT / BATCH_SIZE if once else math.inf)
+        head = next(read(), b"")
+    if len(head) == BATCH_SIZE and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # A character that was cut in two would rule out UTF-8.
+        head = head.rstrip(bytes(range(0x80, 0x100)))
+    file = TextFile(name, encoding or _encoding_of(head, name), read)
+    opening = ""
+    for _, block in file.blocks():
+        opening += block
+        # Two whole lines at least, however long they are.
+        if end := opening.find("\n", max(_OPENING_SIZE, opening.find("\n") + 1)) + 1:
+            return file, opening[:end]
+    return file, opening

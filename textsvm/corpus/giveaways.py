@@ -1,0 +1,35 @@
+"""Columns and prefixes that all but give away the label, and so flatter every measure."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from textsvm.corpus.records import quoted
+
+_FIRST_WORD = re.compile(r"\W*([^\W\d_]*)")
+_FEWEST_DOCUMENTS = 12
+Labels = Sequence[tuple[str, ...]]
+
+
+def gives_away(values: Sequence[str], labels: Labels) -> bool:
+    """Whether the other documents with the same value nearly always tell a document's label."""
+    sizes = Counter(labels)
+    if len(values) < _FEWEST_DOCUMENTS or len(sizes) < 2 or len(set(values)) > 3 * len(sizes):
+        return False
+    by_value: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for value, label in zip(values, labels, strict=True):
+        by_value[value][label] += 1
+    right = sum(max(counts.values()) for counts in by_value.values() if counts.total() > 1)
+    return len(values) - right <= 0.1 * (len(values) - max(sizes.values()))
+
+
+def prefix_notices(name: str, what: str, texts: Any, labels: Labels) -> list[str]:
+    words = [match[1].casefold() for text in texts if (match := _FIRST_WORD.match(text[:80]))]
+    if not gives_away(words, labels):
+        return []
+    examples = quoted([word for word, _ in Counter(words).most_common(4) if word][:3])
+    return [
+        f"{name}: the first word of the {what} ({examples}) all but gives away the label. If new "
+        "documents will not have it, remove it, or the quality to expect will be far too high."
+    ]

@@ -1,0 +1,59 @@
+"""Files with a document on each line: plain, fastText's and LibMultiLabel's."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from textsvm.corpus.decoding import TextFile
+from textsvm.corpus.table import Chunk, Table, grid_chunk
+from textsvm.errors import DataError
+
+FASTTEXT_LABEL = re.compile(r"__label__(\S+)[ \t]*")
+
+
+def plain_table(file: TextFile) -> Table:
+    return Table(file.name, ["text"], partial(_plain_chunks, file), "line", named=False)
+
+
+def _plain_chunks(file: TextFile) -> Iterator[Chunk]:
+    # Blank lines stay, so that the output's lines match the input's.
+    for first, lines in file.lines():
+        yield Chunk(range(first, first + len(lines)), {"text": lines}.__getitem__)
+
+
+def fasttext_table(file: TextFile) -> Table:
+    header = ["labels", "text"]
+    return Table(file.name, header, partial(_chunks, file, header, _fasttext_row), "line", False)
+
+
+def _fasttext_row(line: str) -> list[object]:
+    pieces = FASTTEXT_LABEL.split(line)
+    return [pieces[1::2] or None, "".join(pieces[::2])]
+
+
+def libmultilabel_table(file: TextFile, opening: str) -> Table:
+    """Lines of an optional id, labels with spaces between them, and text, separated by tabs."""
+    has_ids = all(line.count("\t") > 1 for line in opening.split("\n") if line.strip())
+    header = ["id", "labels", "text"] if has_ids else ["labels", "text"]
+    parse = partial(_libmultilabel_row, len(header))
+    return Table(file.name, header, partial(_chunks, file, header, parse), "line", named=False)
+
+
+def _libmultilabel_row(width: int, line: str) -> list[object]:
+    cells = line.split("\t", width - 1)
+    return [*cells[:-2], cells[-2].split(), cells[-1]] if len(cells) == width else []
+
+
+def _chunks(
+    file: TextFile, header: list[str], parse: Callable[[str], list[object]]
+) -> Iterator[Chunk]:
+    for first, lines in file.lines():
+        places = [place for place, line in enumerate(lines, first) if line.strip()]
+        rows = [parse(lines[place - first]) for place in places]
+        if not all(rows):
+            raise DataError(
+                f"{file.name}, line {places[rows.index([])]}: a tab is missing. Each line should "
+                f"hold {', '.join(header)}, with tabs between them."
+            )
+        if rows:
+            yield grid_chunk(header, rows, places)
