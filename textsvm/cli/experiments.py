@@ -1,0 +1,85 @@
+"""The commands that write a run folder."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from textsvm.cli import options
+
+
+@click.command(short_help="Run an experiment from a config, and write a report.")
+@click.argument("config")
+@options.assignments
+@options.out
+@options.cluster
+@options.threads
+def run(config: str, assignments: tuple[str, ...], out: Path | None, cluster: str | None) -> None:
+    """Run the experiment in CONFIG: a YAML file, or a built-in one such as reuters or federalist."""
+    from textsvm import experiment
+
+    with options.working(cluster):
+        finished = experiment.run(config, assignments, out)
+    experiment.show(finished)
+
+
+@click.command(short_help="Measure a model on labelled documents.")
+@click.argument("model", type=options.PATH)
+@click.argument("data")
+@options.out
+@options.reading
+@options.labels
+@options.threads
+def evaluate(model: Path, data: str, out: Path | None, **flags: Any) -> None:
+    """Measure MODEL on the labelled documents in DATA, and write a report."""
+    from textsvm import experiment
+
+    with options.working():
+        finished = experiment.evaluate(model, data, out, options.data_settings(flags))
+    experiment.show(finished)
+
+
+@click.command(short_help="Say which known author wrote disputed texts.")
+@click.argument("known")
+@click.argument("disputed")
+@options.config("authorship")
+@options.assignments
+@options.out
+@options.reading
+@options.labels
+@options.threads
+def attribute(config: str, assignments: tuple[str, ...], out: Path | None, **flags: Any) -> None:
+    """Attribute the texts in DISPUTED to the authors in KNOWN, and write a report.
+
+    KNOWN is a folder with a subfolder for each author, a folder of Author_Title.txt files, or
+    any labelled documents. DISPUTED is a file or a folder.
+    """
+    from textsvm import experiment
+
+    settings = options.configured(config, ("task=attribute", *assignments), flags)
+    with options.working():
+        finished = experiment.run(settings, (), out)
+    experiment.show(finished)
+
+
+@click.command(short_help="Compare finished runs, or files of predictions.")
+@click.argument("runs", nargs=-1, required=True, type=options.PATH, metavar="RUN...")
+@click.option("--baseline", metavar="NAME", help="The run to test against. [default: the first]")
+@click.option(
+    "--metric",
+    type=click.Choice(["auto", "accuracy", "micro_f1", "macro_f1"]),
+    default="auto",
+    help="The measure to test.",
+)
+@click.option("--truth", metavar="DATA", help="The labelled documents, if no RUN is a run folder.")
+@options.out
+def compare(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> None:
+    """Compare answers on the same documents, with paired tests.
+
+    Each RUN is a run folder, or any tool's predictions with the columns id and labels.
+    """
+    from textsvm import experiment
+
+    with options.working():
+        finished = experiment.compare(runs, out, **choices)
+    experiment.show(finished)

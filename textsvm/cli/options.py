@@ -1,0 +1,118 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from textsvm import progress
+
+if TYPE_CHECKING:
+    from textsvm.config import Settings
+    from textsvm.config.data import DataSettings
+
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path)
+
+
+def _set_threads(_context: click.Context, _option: click.Parameter, count: int | None) -> None:
+    if count:
+        os.environ["TEXTSVM_THREADS"] = str(count)
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _setting(flag: str, key: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """A flag that stands for a key of the config's `data` section."""
+    return click.option(flag, key, metavar=metavar, multiple=key.endswith("columns"), help=help)
+
+
+threads = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    callback=_set_threads,
+    expose_value=False,
+    help="Use this many threads, rather than one for each core.",
+)
+cluster = click.option(
+    "--cluster", metavar="ADDRESS", help="Work on this Dask scheduler's workers."
+)
+out = click.option(
+    "--out",
+    "-o",
+    type=PATH,
+    metavar="DIR",
+    help="A new folder for the results. [default: in runs/]",
+)
+assignments = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting, as in model.C=10. Repeatable.",
+)
+encoding = _setting("--encoding", "encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.")
+reading = _together(
+    _setting("--text", "text_columns", "COLUMN", "The column of text. Repeat to join several."),
+    _setting("--id", "id_column", "COLUMN", "The column that names each document."),
+    _setting("--sheet", "sheet", "NAME", "The sheet of a workbook."),
+    _setting("--separator", "separator", "CHAR", "What separates columns, such as ';' or tab."),
+    encoding,
+    _setting(
+        "--format",
+        "format",
+        "KIND",
+        "Read as csv, excel, parquet, json, fasttext, libmultilabel, libsvm or lines.",
+    ),
+)
+labels = _together(
+    _setting("--label", "label_columns", "COLUMN", "The column of labels. Repeat for 0/1 columns."),
+    _setting("--label-separator", "label_separator", "TEXT", "Split label cells at this, or none."),
+)
+splitting = _together(
+    _setting("--group", "group_column", "COLUMN", "Keep rows with one value here in one fold."),
+    _setting("--date", "date_column", "COLUMN", "Measure quality on the newest rows by this."),
+    _setting("--date-format", "date_format", "PATTERN", "How dates are written, as in %d/%m/%Y."),
+)
+
+
+def config(default: str) -> Callable[[Command], Command]:
+    help = "A YAML file, or the name of a built-in config."
+    return click.option("--config", default=default, show_default=True, metavar="CONFIG", help=help)
+
+
+def configured(config: Any, assignments: tuple[str, ...], flags: Mapping[str, Any]) -> "Settings":
+    """A config with `--set` on top, and on top of that the flags for its `data` section."""
+    from textsvm.config import load_config
+
+    settings = load_config(config, assignments)
+    changes = {f"data.{key}": value for key, value in flags.items() if value not in (None, ())}
+    return load_config(settings, changes) if changes else settings
+
+
+def data_settings(flags: Mapping[str, Any]) -> "DataSettings":
+    return configured({}, (), flags).data
+
+
+@contextmanager
+def working(address: str | None = None, *, shown: bool = True) -> Iterator[None]:
+    """Show progress inside this block, and use the cluster at `address` if there is one."""
+    with ExitStack() as stack:
+        if address:
+            from textsvm.cluster import connected
+
+            stack.enter_context(connected(address))
+        if shown:
+            stack.enter_context(progress.shown())
+        yield

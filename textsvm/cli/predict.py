@@ -1,0 +1,94 @@
+"""`textsvm predict`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from textsvm import progress
+from textsvm.cli import options
+from textsvm.errors import DataError, TextSVMError
+
+_FORMS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}
+_COUNT = click.IntRange(1, 2**31 - 1)
+
+
+@click.command(short_help="Label new documents.")
+@click.argument("model_path", metavar="MODEL", type=options.PATH)
+@click.argument("data", default="-")
+@click.option(
+    "--output", "-o", type=options.PATH, metavar="FILE", help="A .csv, .jsonl or .xlsx file."
+)
+@click.option(
+    "--as",
+    "form",
+    type=click.Choice(["jsonl", "csv", "text"]),
+    help="The form of the output. [default: by FILE's suffix; text on a terminal; else jsonl]",
+)
+@click.option("--top", "-k", type=_COUNT, metavar="K", help="Give the K best labels.")
+@click.option("--keep", is_flag=True, help="Repeat the input's columns, as .xlsx always does.")
+@click.option("--explain", is_flag=True, help="Give the words that decided each label.")
+@click.option(
+    "--words", type=_COUNT, metavar="N", help="Explain with N words. [default: 10; jsonl: all]"
+)
+@options.reading
+@options.cluster
+@options.threads
+def predict(
+    model_path: Path,
+    data: str,
+    output: Path | None,
+    form: str | None,
+    top: int | None,
+    keep: bool,
+    explain: bool,
+    words: int | None,
+    cluster: str | None,
+    **flags: Any,
+) -> None:
+    """Label each document in DATA with MODEL, in order.
+
+    DATA is a table, a folder, a file with a document on each line, or - for standard input.
+    """
+    from textsvm.categorize.model_file import load_model
+    from textsvm.corpus import Expected, open_corpus, source_paths
+    from textsvm.output.answers import Request
+    from textsvm.output.predictions import write_predictions
+    from textsvm.report.terminal import warn
+    from textsvm.storage import refuse_to_replace
+
+    output = None if str(output) == "-" else output
+    form = form or _form(output)
+    if output:
+        refuse_to_replace(output, [model_path, *source_paths(data)])
+    model = load_model(model_path)
+    if data == "-" and sys.stdin.isatty():
+        click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
+    expected = Expected(model.summary.get("text_columns") or (), model.labels)
+    corpus = open_corpus(data, options.data_settings(flags), labelled=False, expected=expected)
+    explain = explain or words is not None
+    if explain and corpus.layout.get("numeric"):
+        raise DataError(f"{corpus.name}: vectors have no words to explain by. Drop --explain.")
+    kept = corpus.layout.get("columns", ()) if keep or form == "xlsx" else ()
+    request = Request(model, top, kept, corpus.layout.get("id_column"), explain, words)
+    # A progress bar would garble predictions that go to the same terminal.
+    with (
+        options.working(cluster, shown=bool(output) or not sys.stdout.isatty()),
+        progress.stage("Predicting"),
+    ):
+        written = write_predictions(request, corpus, output, form)
+    warn([*corpus.notices, *written.notices])
+    if not written.documents:
+        warn([f"{corpus.name}: there are no documents in it."])
+    if output:
+        counts = f"{written.documents:,} predictions, {written.need_review:,} to review"
+        click.echo(f"Wrote {click.format_filename(output)}: {counts}.", err=True)
+
+
+def _form(output: Path | None) -> str:
+    if output is None:
+        return "text" if sys.stdout.isatty() else "jsonl"
+    if output.suffix.lower() not in _FORMS:
+        raise TextSVMError(f"{output}: end the name in .csv, .jsonl or .xlsx, or use --as.")
+    return _FORMS[output.suffix.lower()]

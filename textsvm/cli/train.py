@@ -1,0 +1,83 @@
+"""`textsvm train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from textsvm import progress
+from textsvm.cli import options
+from textsvm.errors import ConfigError, TextSVMError
+
+
+@click.command(short_help="Learn a model from labelled documents.")
+@click.argument("data")
+@click.option(
+    "--output", "-o", type=options.PATH, required=True, metavar="MODEL", help="The model to write."
+)
+@options.config("auto")
+@options.assignments
+@click.option(
+    "--precision",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Abstain where unsure, so that this share of the other answers is right.",
+)
+@options.reading
+@options.labels
+@options.splitting
+@options.cluster
+@options.threads
+def train(
+    data: str,
+    output: Path,
+    config: str,
+    assignments: tuple[str, ...],
+    precision: float | None,
+    cluster: str | None,
+    **flags: Any,
+) -> None:
+    """Learn a model from the labelled documents in DATA, and say what quality to expect.
+
+    DATA is a CSV, Excel, Parquet or JSON file, fastText or LibMultiLabel lines, or a folder with
+    a subfolder of text files for each label.
+    """
+    from textsvm.categorize import training
+    from textsvm.categorize.dataset import Dataset
+    from textsvm.categorize.model_file import save_model
+    from textsvm.cli.describe import describe_model, describe_reading
+    from textsvm.corpus import Expected, open_corpus, source_paths
+    from textsvm.report.terminal import say, warn
+    from textsvm.storage import refuse_to_replace
+
+    assignments += (f"precision={precision}",) if precision else ()
+    settings = options.configured(config, assignments, flags)
+    if settings.task != "categorize":
+        raise ConfigError(f"{config}: this config is for attribution. Use `textsvm attribute`.")
+    held = settings.data.validation
+    refuse_to_replace(output, [config, *source_paths(data), *source_paths(held or "")])
+    _refuse_other_files(output)
+    with options.working(cluster):
+        corpus = open_corpus(data, settings.data)
+        dataset, validation = Dataset.read(corpus, settings), None
+        if held:
+            expected = Expected(corpus.layout.get("text_columns", ()), dataset.labels)
+            held_corpus = open_corpus(held, settings.data, expected=expected)
+            validation = Dataset.read(held_corpus, settings, dataset.labels)
+        trained = training.train(dataset, settings, validation)
+        with progress.stage("Saving the model"):
+            save_model(trained.model, output)
+    notices = [*dataset.notices, *(validation.notices if validation else ()), *trained.notices]
+    warn(dict.fromkeys(notices))
+    describe_reading(corpus, dataset)
+    describe_model(trained.model)
+    say(f"Saved     {output}")
+
+
+def _refuse_other_files(output: Path) -> None:
+    """Before any work: a model may replace an older model, but not a table or a text."""
+    from textsvm.corpus.formats import format_of
+
+    document = format_of(output) or output.suffix.lower() in (".txt", ".yaml", ".yml")
+    if output.is_dir() or (document and output.exists()):
+        raise TextSVMError(f"{output}: this exists and is no model. Give a name like model.tsvm.")

@@ -1,0 +1,83 @@
+"""Stream a corpus through a model, to a file or to standard output."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from textsvm import parallel
+from textsvm.corpus import Batch, Corpus
+from textsvm.corpus.records import Shard
+from textsvm.output import rows
+from textsvm.output.answers import Answers, Request, answer, pieces
+from textsvm.output.json_lines import BEST_FEW, MOST_SCORES, json_lines
+from textsvm.output.spreadsheets import csv_bytes, write_xlsx
+from textsvm.storage import replacing
+
+#: How many words explain a label where a person reads it.
+_WORDS = 10
+_Form = Callable[[Batch, Answers, Request], Any]
+_FORMS: dict[str, _Form] = {
+    "jsonl": json_lines,
+    "csv": rows.csv_rows,
+    "xlsx": rows.table_rows,
+    "text": rows.terminal_lines,
+}
+
+
+@dataclass
+class Written:
+    documents: int = 0
+    need_review: int = 0
+    notices: list[str] = field(default_factory=list)
+
+
+def write_predictions(request: Request, corpus: Corpus, path: Path | None, form: str) -> Written:
+    """Write a prediction for each document, in order, as jsonl, csv, xlsx or text."""
+    written = Written()
+    if form != "jsonl":
+        request = replace(request, words=request.words or _WORDS)
+    elif len(request.model.labels) > MOST_SCORES and not request.top:
+        written.notices.append(
+            f"With over {MOST_SCORES:,} labels, only the best {BEST_FEW} scores are written. "
+            "For more, use --top."
+        )
+    parts = _parts(corpus, request, _FORMS[form], written)
+    if form == "csv":
+        parts = chain([csv_bytes([rows.header(request)])], parts)
+    if path is None:
+        for part in parts:
+            sys.stdout.buffer.write(part)
+            sys.stdout.buffer.flush()
+    elif form == "xlsx":
+        written.notices += write_xlsx(path, rows.header(request), chain.from_iterable(parts))
+    else:
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(parts)
+    return written
+
+
+def _parts(corpus: Corpus, request: Request, form: _Form, written: Written) -> Iterator[Any]:
+    job = (request, form)
+    # A worker that is given a shard reads it itself, but returns all its predictions at once.
+    if parallel.cluster.get() and len(corpus.shards) > 1:
+        results: Iterator[Any] = chain.from_iterable(parallel.spread(_shard, job, corpus.shards))
+    else:
+        work = (piece for batch in corpus.batches() for piece in pieces(batch, request))
+        results = parallel.spread(_piece, job, work)
+    for part, documents, need_review in results:
+        written.documents += documents
+        written.need_review += need_review
+        yield part
+
+
+def _piece(job: tuple[Request, _Form], batch: Batch) -> tuple[Any, int, int]:
+    request, form = job
+    answers = answer(batch, request)
+    return form(batch, answers, request), len(batch.ids), sum(answers.needs_review)
+
+
+def _shard(job: tuple[Request, _Form], shard: Shard) -> list[tuple[Any, int, int]]:
+    return [_piece(job, piece) for batch in shard() for piece in pieces(batch, job[0])]
