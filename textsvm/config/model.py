@@ -1,25 +1,124 @@
 """The learner and its parameters."""
 
-from typing import Literal
+import math
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from textsvm.config.section import Positive, Section
+from textsvm.config.section import Count, Positive, Section
+
+HIGHEST_DEGREE = 20
+KernelName = Literal["linear", "poly", "rbf", "sigmoid"]
+_Finite = Annotated[Positive, Field(allow_inf_nan=False)]
+_KERNEL_KEYS = {
+    "gamma": ("poly", "rbf", "sigmoid"),
+    "degree": ("poly",),
+    "coef0": ("poly", "sigmoid"),
+}
+#: The keys that each baseline has a use for, of those that are unset by default.
+_BASELINE_KEYS = {
+    "perceptron": {"epochs"},
+    "naive_bayes": {"smoothing", "class_weight"},
+    "logistic_regression": {"class_weight", "tol"},
+}
 
 
-class ModelSettings(Section):
+class _KernelKeys(Section):
+    gamma: _Finite | Literal["scale"] | None = Field(
+        None,
+        description="For `poly`, `rbf` and `sigmoid`. By default `scale`: "
+        "`1 / (columns * variance)`, which is about 1 for unit-length documents.",
+    )
+    degree: Annotated[Count, Field(le=HIGHEST_DEGREE)] | None = Field(
+        None, description="For `poly`. By default 2."
+    )
+    coef0: Annotated[float, Field(allow_inf_nan=False)] | None = Field(
+        None, description="By default 1 for `poly` and 0 for `sigmoid`."
+    )
+
+    def _check_keys_of(self, kernel: str) -> None:
+        for key, kernels in _KERNEL_KEYS.items():
+            if getattr(self, key) is not None and kernel not in kernels:
+                raise ValueError(
+                    f"has {key}, which means nothing for the {kernel} kernel. "
+                    f"Set {key} to null, or kernel to {' or '.join(kernels)}"
+                )
+
+
+class KernelPart(_KernelKeys):
+    """One term of a sum of kernels."""
+
+    kernel: KernelName = Field(description="This term's kernel.")
+    weight: _Finite = Field(1.0, description="This term's factor in the sum.")
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        self._check_keys_of(self.kernel)
+        return self
+
+
+class ModelSettings(_KernelKeys):
     learner: Literal["svm", "perceptron", "naive_bayes", "logistic_regression"] = Field(
         "svm", description="The SVM, or one of the baselines."
     )
-    kernel: Literal["linear"] = Field("linear", description="The kernel.")
-    C: Positive = Field(1.0, description="The cost of a margin violation.")
+    kernel: KernelName | Annotated[list[KernelPart], Field(min_length=1)] = Field(
+        "linear",
+        description="A kernel or, for a sum, a list of `{kernel, weight, gamma, degree, coef0}`.",
+    )
+    C: Positive = Field(1.0, description="The cost of a margin violation; `.inf` allows none.")
     loss: Literal["hinge", "squared_hinge"] | None = Field(
         None, description="By default `squared_hinge` for the linear kernel, else `hinge`."
     )
     penalty: Literal["l2", "l1"] = Field(
         "l2", description="`l1` gives each category a short list of words. Linear kernel only."
     )
-    class_weight: Literal["none", "balanced"] | dict[str, Positive] = Field(
+    class_weight: Literal["none", "balanced"] | dict[str, _Finite] = Field(
         "none", description="`balanced`, or a factor on `C` for the documents of named labels."
     )
-    tol: Positive | None = Field(None, description="The solver's tolerance, if not its own.")
+    tol: Annotated[Positive, Field(lt=1)] | None = Field(
+        None, description="The solver's tolerance, if not its own."
+    )
+    cache_size: _Finite | None = Field(
+        None, description="Megabytes of kernel values to keep in memory. By default 1024."
+    )
+    epochs: Count | None = Field(
+        None, description="The most passes that the perceptron makes. By default 50."
+    )
+    smoothing: _Finite | None = Field(
+        None, description="What naive Bayes adds to each term's total. By default 0.01."
+    )
+
+    @property
+    def uses_smo(self) -> bool:
+        """Whether the kernel solver trains this model."""
+        return self.learner == "svm" and (self.kernel != "linear" or math.isinf(self.C))
+
+    def kernel_parts(self) -> list[dict[str, Any]]:
+        if isinstance(self.kernel, str):
+            return [self.model_dump(include={"kernel", *_KERNEL_KEYS})]
+        return [part.model_dump() for part in self.kernel]
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        fields = type(self).model_fields
+        changed = {key for key in fields if getattr(self, key) != fields[key].default}
+        if self.learner == "svm":
+            unused = changed & {"epochs", "smoothing"}
+        else:  # C may stay, so that a config's learner can be swapped by itself.
+            unused = changed - {"learner", "C"} - _BASELINE_KEYS[self.learner]
+        if unused:
+            raise ValueError(
+                f"has {min(unused)}, which means nothing for the learner {self.learner}. Remove it"
+            )
+        if math.isinf(self.C) and (self.learner != "svm" or self.penalty == "l1"):
+            raise ValueError("has an infinite C, which only the l2 SVM takes. Make C finite")
+        if self.penalty == "l1" and (self.kernel != "linear" or self.loss == "hinge"):
+            raise ValueError(
+                "has penalty l1, which needs the linear kernel and the squared_hinge loss. "
+                "Use those, or penalty l2"
+            )
+        if isinstance(self.kernel, str):
+            self._check_keys_of(self.kernel)
+        elif misplaced := changed & set(_KERNEL_KEYS):
+            raise ValueError(f"has {min(misplaced)} beside a sum of kernels. Move it into a term")
+        return self

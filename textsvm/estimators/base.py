@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,10 +15,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from textsvm.errors import DataError
-from textsvm.rows import Rows, as_rows
+from textsvm.rows import Rows, as_rows, from_classes
 from textsvm.svm.problem import Problem, balanced_weights
 
 _MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+SVM_CONSTRAINTS = {
+    "C": [Interval(Real, 0, None, closed="right")],
+    "loss": [StrOptions({"hinge", "squared_hinge"})],
+    "tol": [Interval(Real, 0, 1, closed="neither"), None],
+}
 
 
 class MatrixClassifier(ClassifierMixin, BaseEstimator):
@@ -91,11 +96,8 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, numbers = np.unique(y, return_inverse=True)
         if np.count_nonzero(np.bincount(numbers, sample_weight)) < 2:
             raise DataError("The samples that have weight are of one class. Give two or more.")
-        count, samples = len(self.classes_), len(y)
-        targets = Rows(
-            np.arange(samples + 1), numbers.astype(np.uint32), np.ones(samples, np.float32), count
-        )
-        members = targets.transposed().between(1 if count == 2 else 0, count)
+        count = len(self.classes_)
+        members = from_classes(numbers, count).transposed().between(1 if count == 2 else 0, count)
         if self.class_weight is None:
             return members, None
         weights = compute_class_weight(self.class_weight, classes=self.classes_, y=y)

@@ -1,0 +1,83 @@
+"""Naive Bayes and logistic regression: fitted by scikit-learn, kept as plain linear weights."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from textsvm.categorize.linear_learner import LinearScorer
+from textsvm.categorize.scorer import Learned
+from textsvm.config.model import ModelSettings
+from textsvm.errors import DataError
+from textsvm.parallel import spread
+from textsvm.progress import stage
+from textsvm.rows import Rows, offsets, stack
+from textsvm.svm.problem import Problem, restrict
+
+#: Weighted term frequencies are far below 1, so Laplace's 1 would drown them.
+SMOOTHING = 0.01
+_MOST_ITERATIONS = 200
+
+#: From a matrix, signs and each document's weight, to weights, a bias and whether it converged.
+_Fit = Callable[[Any, np.ndarray, np.ndarray], tuple[np.ndarray, float, bool]]
+
+
+def learn(problem: Problem, settings: ModelSettings) -> Learned:
+    """One binary model for each label against the rest, whose score is the log-odds."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    fit: _Fit = partial(_logistic_regression, settings.C, settings.tol or 1e-4)
+    if settings.learner == "naive_bayes":
+        if (problem.rows.data < 0).any():
+            raise DataError("Naive Bayes takes no negative values. Choose another model.learner.")
+        fit = partial(_naive_bayes, settings.smoothing or SMOOTHING)
+    fits = []
+    with stage("Training", problem.label_count) as advance, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # The labels are named instead.
+        for result in spread(_fit_label, (problem, fit), range(problem.label_count)):
+            fits.append(result)
+            advance(1)
+    weights, bias, converged = zip(*fits, strict=True)
+    scorer = LinearScorer.of(stack(weights), np.array(bias, np.float32))
+    return Learned(scorer, unconverged=[label for label, done in enumerate(converged) if not done])
+
+
+def _fit_label(task: tuple[Problem, _Fit], label: int) -> tuple[Rows, float, bool]:
+    problem, fit = task
+    view = problem.view(problem.positives(label)) if problem.view else None
+    rows = restrict(problem.rows, view) if view else problem.rows
+    signs, costs = problem.signs(label), problem.costs(label, 1)
+    with_label, without = costs[signs > 0].sum(), costs[signs < 0].sum()
+    if with_label and without and rows.width:
+        weights, bias, converged = fit(rows.to_scipy().astype(np.float64), signs, costs)
+    else:  # There is nothing to tell apart, or nothing to tell it by.
+        weights, bias = np.zeros(rows.width), np.log((with_label + 0.5) / (without + 0.5))
+        converged = True
+    columns = view.columns if view else np.arange(rows.width, dtype=np.uint32)
+    values = (weights * view.scale if view else weights).astype(np.float32)
+    return Rows(offsets([len(columns)]), columns, values, problem.rows.width), bias, converged
+
+
+def _naive_bayes(
+    smoothing: float, matrix: Any, signs: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, float, bool]:
+    from sklearn.naive_bayes import MultinomialNB
+
+    # A view's scales may be negative, and then a term's sign is all that differs.
+    sign = np.where(np.asarray(matrix.sum(axis=0)).ravel() < 0, -1, 1)
+    model = MultinomialNB(alpha=smoothing).fit(abs(matrix), signs, costs)
+    weights = model.feature_log_prob_[1] - model.feature_log_prob_[0]
+    return sign * weights, model.class_log_prior_[1] - model.class_log_prior_[0], True
+
+
+def _logistic_regression(
+    C: float, tol: float, matrix: Any, signs: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, float, bool]:
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(
+        C=C, tol=tol, solver="liblinear", max_iter=_MOST_ITERATIONS, random_state=0
+    ).fit(matrix, signs, costs)
+    return model.coef_[0], model.intercept_[0], model.n_iter_[0] < _MOST_ITERATIONS

@@ -1,0 +1,120 @@
+"""Kernel SVMs in the pipeline: training, the scorer that a model file holds, and diagnostics."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from textsvm.categorize.linear_learner import LinearScorer
+from textsvm.categorize.scorer import Learned, Scorer
+from textsvm.config.model import HIGHEST_DEGREE, ModelSettings
+from textsvm.rows import Rows, checked, rows_from_arrays
+from textsvm.svm.expansion import Expansion
+from textsvm.svm.kernel_health import advise, examine
+from textsvm.svm.kernel_svm import CACHE_SIZE, KernelFit, fit_kernel
+from textsvm.svm.kernels import KINDS, Kernel, Part, is_linear, make_kernel
+from textsvm.svm.problem import Problem, View, restrict
+from textsvm.svm.smo import Solution
+
+_NAMES = list(KINDS)
+
+
+def learn(problem: Problem, settings: ModelSettings) -> Learned:
+    kernel = make_kernel(settings.kernel_parts(), problem.rows)
+    loss, cache_size = settings.loss or "hinge", settings.cache_size or CACHE_SIZE
+    fit = fit_kernel(problem, kernel, settings.C, loss, settings.tol, cache_size)
+    scorer: Scorer = KernelScorer(fit.expansion)
+    if is_linear(kernel):
+        scorer = LinearScorer.of(fit.expansion.linear_weights(), fit.expansion.bias.astype("f4"))
+    return Learned(scorer, partial(_diagnose, problem, fit), fit.unconverged)
+
+
+@dataclass(frozen=True)
+class KernelScorer:
+    kind: ClassVar[str] = "kernel"
+    expansion: Expansion
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return self.expansion.scores(rows).astype(np.float32)
+
+    def contributions(self, row: Rows, label: int) -> np.ndarray:
+        return self.expansion.contributions(row, label)
+
+    def weights_of(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty(0, np.int64), np.empty(0, np.float32)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        expansion = self.expansion
+        kernel = [(_NAMES.index(part.name), *astuple(part)[1:]) for part in expansion.kernel]
+        return {
+            "kernel": np.array(kernel, np.float64),
+            "alpha": expansion.alpha,
+            "bias": expansion.bias,
+            **expansion.vectors.arrays("vectors"),
+            **expansion.machines.arrays("machines"),
+            **(expansion.views.arrays("views") if expansion.views else {}),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], width: int, labels: int) -> Self:
+        vectors = rows_from_arrays(arrays, "vectors", width)
+        machines = rows_from_arrays(arrays, "machines", vectors.height)
+        views = rows_from_arrays(arrays, "views", width) if "views.indptr" in arrays else None
+        if machines.height != labels or (views and views.height != labels):
+            raise ValueError("the kernel machines do not match the labels")
+        kernel = _read_kernel(checked(arrays["kernel"], np.float64, None, 5))
+        alpha = checked(arrays["alpha"], np.float64, len(machines.data))
+        bias = checked(arrays["bias"], np.float64, labels)
+        return cls(Expansion(kernel, vectors, machines, alpha, bias, views))
+
+
+def _read_kernel(table: np.ndarray) -> Kernel:
+    parts = []
+    for name, gamma, coef0, degree, weight in table.tolist():
+        known = name in range(len(_NAMES)) and degree in range(1, HIGHEST_DEGREE + 1)
+        if not known or gamma <= 0 or weight <= 0:
+            raise ValueError("the kernel is not one that textsvm knows")
+        parts.append(Part(_NAMES[int(name)], gamma, coef0, int(degree), weight))
+    if not parts:
+        raise ValueError("the kernel is missing")
+    return tuple(parts)
+
+
+def _diagnose(
+    problem: Problem, fit: KernelFit, ids: Sequence[str], labels: Sequence[str]
+) -> tuple[dict[str, Any], list[str]]:
+    kernel, views, rows = fit.expansion.kernel, fit.expansion.views, problem.rows
+    if views:  # Each label has its own matrix; that of the largest stands for them all.
+        rows = restrict(rows, View(*views.row(int(np.diff(problem.members.indptr).argmax()))))
+    health = examine(rows, kernel)
+    diagnostics = {
+        "learner": "kernel_svm",
+        "kernel": [asdict(part) for part in kernel],
+        "support_vectors": len(fit.support),
+        "matrix": asdict(health),
+        "labels": [
+            {"label": label, **_describe(solution, ids)}
+            for label, solution in zip(labels, fit.solutions, strict=True)
+        ],
+    }
+    return diagnostics, advise(health, kernel)
+
+
+def _describe(solution: Solution, ids: Sequence[str]) -> dict[str, Any]:
+    order = np.argsort(-np.abs(solution.beta), kind="stable")
+    columns = (a[order].tolist() for a in (solution.support, solution.beta, solution.bounded))
+    return {
+        "support_vectors": len(order),
+        "bounded": int(solution.bounded.sum()),
+        "free": int((~solution.bounded).sum()),
+        "margin": solution.margin,
+        "kkt_violation": solution.violation,
+        "steps": solution.steps,
+        "converged": solution.converged,
+        "vectors": [
+            {"document": ids[i], "alpha": abs(beta), "sign": 1 if beta > 0 else -1, "bounded": at_c}
+            for i, beta, at_c in zip(*columns, strict=True)
+        ],
+    }

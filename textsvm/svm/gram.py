@@ -1,0 +1,106 @@
+"""The kernel matrix of a set of documents, within a memory budget."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from textsvm.parallel import threaded
+from textsvm.rows import Rows
+from textsvm.svm import kernel_loops as loops
+from textsvm.svm.kernels import Kernel, as_table, diagonal
+from textsvm.svm.problem import View, restrict
+
+#: A term in this share of the documents adds up faster as a dense column than as postings.
+_COMMON = 1 / 6
+#: About how many multiplications one compiled call may take: some tenths of a second.
+_WORK = 5e8
+
+
+@dataclass(frozen=True)
+class Gram:
+    rows: Rows
+    index: loops.Index
+    cache: loops.Cache
+    diagonal: np.ndarray
+    #: How many rows one compiled call may compute.
+    batch: int
+
+
+def index_documents(rows: Rows, kernel: Kernel) -> loops.Index:
+    postings = rows.transposed()
+    common = np.flatnonzero(np.diff(postings.indptr) > _COMMON * rows.height)
+    dense_row = np.full(rows.width, -1, np.int64)
+    dense_row[common] = np.arange(len(common))
+    dense = postings.take(common).to_scipy().toarray()
+    squares = np.square(postings.data, dtype=np.float64)
+    norms = np.bincount(postings.indices, squares, rows.height).astype(np.float64)
+    block = min(len(common) // 32 + 1, 16)
+    return loops.Index(as_table(kernel), norms, postings, dense, dense_row, block)
+
+
+def batch_size(index: loops.Index) -> int:
+    """How many rows of kernel values one call may compute, if each meets every posting."""
+    passes = 4 * len(index.kernel) + index.kernel[:, 4].sum()
+    return int(_WORK / (len(index.postings.data) + passes * len(index.norms) + 1000)) + 1
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def whole_size(documents: int) -> int:
+    """The bytes that a whole kernel matrix takes."""
+    return 4 * documents**2
+
+
+def _empty_cache(documents: int, budget: float) -> loops.Cache:
+    slots = max(2, int(min(budget / (4 * documents), documents)))  # A step needs two rows.
+    values = np.empty((slots, documents), np.float32)  # Takes memory only as it is filled.
+    return loops.Cache(
+        values, np.full(documents, -1), np.full(slots, -1), np.zeros(slots, np.int64)
+    )
+
+
+def on_demand(rows: Rows, kernel: Kernel, budget: float) -> Gram:
+    """A matrix whose rows are computed when first needed, and cached in `budget` bytes."""
+    index = index_documents(rows, kernel)
+    cache = _empty_cache(rows.height, budget)
+    return Gram(rows, index, cache, diagonal(kernel, index.norms), batch_size(index))
+
+
+def precomputed(rows: Rows, kernel: Kernel) -> Gram:
+    """The whole matrix, computed on all threads. Any number of solvers may read it at once."""
+    gram = on_demand(rows, kernel, whole_size(rows.height))
+
+    def fill(span: slice) -> None:
+        loops.fill_rows(gram.index, gram.rows, span.start, gram.cache.values[span])
+
+    for _ in threaded(fill, slices(rows.height, min(gram.batch, 256))):
+        pass
+    gram.cache.slot_of[:] = np.arange(rows.height)
+    return gram
+
+
+@dataclass(frozen=True)
+class GramPool:
+    """Matrices on demand, one for each thread. Labels without a view inherit each other's rows."""
+
+    rows: Rows
+    kernel: Kernel
+    #: Bytes for each matrix.
+    budget: float
+    _idle: list[Gram] = field(default_factory=list)
+
+    @contextmanager
+    def borrow(self, view: View | None) -> Iterator[Gram]:
+        if view:
+            yield on_demand(restrict(self.rows, view), self.kernel, self.budget)
+            return
+        try:
+            gram = self._idle.pop()
+        except IndexError:
+            gram = on_demand(self.rows, self.kernel, self.budget)
+        yield gram
+        self._idle.append(gram)

@@ -1,0 +1,139 @@
+"""Rosenblatt's perceptron, as Cristianini and Shawe-Taylor state it.
+
+    if y (w.x + b) <= 0:  w += y x,  b += y R^2
+
+R is the length of the longest document. If some plane separates the data with geometric margin
+m, there are at most `(2 R / m)^2` such mistakes (Novikoff, 1962).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textsvm.jit import compiled, inlined
+from textsvm.parallel import checkpoint, spread, thread_count, threaded
+from textsvm.progress import stage
+from textsvm.rows import Rows, offsets
+from textsvm.svm.gram import GramPool, slices
+from textsvm.svm.kernel_svm import CACHE_SIZE
+from textsvm.svm.kernels import LINEAR
+from textsvm.svm.problem import Problem, restrict
+from textsvm.svm.smo import NoOptimumError, solve
+
+EPOCHS = 50
+_ENTRIES_IN_A_CALL = 50_000_000
+#: Past this many documents, or steps, the widest margin costs more than it is worth.
+_WIDEST_DOCUMENTS, _WIDEST_STEPS = 20_000, 20_000
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    weights: Rows  # One row, over all of the problem's columns.
+    bias: float
+    mistakes: int
+    epochs: int
+    separated: bool
+    radius: float
+    #: The geometric margin of this plane, if it separates two classes.
+    margin: float | None
+
+
+def fit_perceptrons(problem: Problem, epochs: int = EPOCHS) -> list[Perceptron]:
+    """Train each label until a shuffled pass makes no mistake, or for `epochs` passes."""
+    fits = []
+    with stage("Training", problem.label_count) as advance:
+        for fit in spread(_fit_label, (problem, epochs), range(problem.label_count)):
+            fits.append(fit)
+            advance(1)
+    return fits
+
+
+def widest_margins(problem: Problem, perceptrons: list[Perceptron]) -> list[float | None]:
+    """For each label that was separated, the widest margin that a plane is known to reach.
+
+    Any plane's margin gives a true bound; the hard-margin SVM's gives the tightest.
+    """
+    pool = GramPool(problem.rows, LINEAR, CACHE_SIZE * 2**20 / thread_count())
+
+    def widest(label: int) -> float | None:
+        own = perceptrons[label].margin
+        if own is None or problem.rows.height > _WIDEST_DOCUMENTS:
+            return own
+        view = problem.view(problem.positives(label)) if problem.view else None
+        signs, costs = problem.signs(label), problem.costs(label, np.inf)
+        try:
+            with pool.borrow(view) as gram:
+                svm = solve(gram, signs, costs, step_limit=_WIDEST_STEPS)
+        except NoOptimumError:  # The margin is too narrow for float32 kernel values.
+            return own
+        return max(own, (svm.margin or 0) * (1 - svm.violation / 2))
+
+    return list(threaded(widest, range(problem.label_count)))
+
+
+def novikoff_bound(radius: float, margin: float) -> float:
+    return (2 * radius / margin) ** 2
+
+
+def _fit_label(task: tuple[Problem, int], label: int) -> Perceptron:
+    problem, limit = task
+    view = problem.view(problem.positives(label)) if problem.view else None
+    rows = restrict(problem.rows, view) if view else problem.rows
+    signs, documents = problem.signs(label), np.flatnonzero(problem.costs(label, 1))
+    radius = float(np.sqrt(_longest_squared(rows, documents))) or 1.0
+    size = _ENTRIES_IN_A_CALL * rows.height // (len(rows.data) + rows.height) + 1
+    random, weights = np.random.default_rng(problem.seed), np.zeros(rows.width + 1)
+    mistakes, epochs, closest = 0, 0, 0.0
+    while closest <= 0 and epochs < limit:
+        order, closest = random.permutation(documents), np.inf
+        for span in slices(len(order), size):
+            checkpoint()
+            made, least = _correct(rows, signs, order[span], radius**2, weights)
+            mistakes, closest = mistakes + made, min(closest, least)
+        epochs += 1
+
+    columns = np.flatnonzero(weights[:-1]).astype(np.uint32)
+    values = weights[columns]
+    has_margin = closest > 0 and np.ptp(signs[documents]) > 0
+    margin = float(closest / np.sqrt(np.square(values).sum())) if has_margin else None
+    if view:
+        columns, values = view.columns[columns], values * view.scale[columns]
+    row = Rows(offsets([len(columns)]), columns, values.astype(np.float32), problem.rows.width)
+    return Perceptron(row, float(weights[-1]), mistakes, epochs, closest > 0, radius, margin)
+
+
+@inlined
+def _entries(rows: Rows, i: int) -> tuple[np.uint64, np.uint64]:
+    return np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])
+
+
+@compiled
+def _longest_squared(rows: Rows, documents: np.ndarray) -> float:
+    longest = 0.0
+    for i in documents:
+        start, stop = _entries(rows, i)
+        norm = 0.0
+        for at in range(start, stop):
+            norm += np.float64(rows.data[at]) ** 2
+        longest = max(longest, norm)
+    return longest
+
+
+@compiled
+def _correct(
+    rows: Rows, signs: np.ndarray, order: np.ndarray, bias_step: float, weights: np.ndarray
+) -> tuple[int, float]:
+    """Visit documents, with the bias last in `weights`. Returns mistakes and the least `y f(x)`."""
+    mistakes, least = 0, np.inf
+    for i in order:
+        start, stop = _entries(rows, i)
+        score = weights[rows.width]
+        for at in range(start, stop):
+            score += weights[rows.indices[at]] * rows.data[at]
+        least = min(least, signs[i] * score)
+        if signs[i] * score <= 0:
+            mistakes += 1
+            weights[rows.width] += signs[i] * bias_step
+            for at in range(start, stop):
+                weights[rows.indices[at]] += signs[i] * rows.data[at]
+    return mistakes, least
