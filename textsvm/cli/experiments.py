@@ -15,7 +15,7 @@ from textsvm.cli import options
 @options.cluster
 @options.threads
 def run(config: str, assignments: tuple[str, ...], out: Path | None, cluster: str | None) -> None:
-    """Run the experiment in CONFIG: a YAML file, or a built-in one such as reuters or federalist."""
+    """Run the experiment in CONFIG: a YAML file, or a built-in name such as reuters."""
     from textsvm import experiment
 
     with options.working(cluster):

@@ -56,7 +56,8 @@ class LabelReader:
         try:
             for value in chunk.column(name):
                 if isinstance(value, list | dict):
-                    labels.append(of_list(tuple(value if isinstance(value, list) else [value])))
+                    items: list[Any] = value if isinstance(value, list) else [value]
+                    labels.append(of_list(tuple(items)))
                 else:
                     labels.append(of_text(as_text(value)))
         except TypeError:  # Only what is nested cannot be hashed.

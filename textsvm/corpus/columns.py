@@ -15,6 +15,7 @@ from textsvm.errors import DataError
 Sample = Mapping[str, Sequence[Any]]
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b")
+_LETTER = re.compile(r"[^\W\d_]")
 _TEXT_FLAG = "--text (data.text_columns)"
 _LABEL_FLAG = "--label (data.label_columns)"
 
@@ -129,7 +130,8 @@ def _find_text(table: Table, free: Sample) -> tuple[list[str], list[str]]:
     rest = [name for name in free if name_key(name) not in LABEL_NAMES]
     prose = [name for name in rest if _is_prose(free[name])]
     usual = _called(prose or rest, TEXT_NAMES)
-    found = _called(rest, {"text"}) or usual or prose or rest
+    worded = [name for name in rest if any(map(_LETTER.search, _filled(free[name])))]
+    found = _called(rest, {"text"}) or usual or prose or worded
     if len(found) != 1:
         raise DataError(
             f"{table.name}: it is not clear which column holds the text. {_listing(table)} "

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
-from itertools import product
 from typing import Any
 
 from textsvm.corpus.table import Chunk, Table, as_text
@@ -31,13 +30,16 @@ _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _FLAG = "--date-format (data.date_format)"
 
 
+def _parse(pattern: str, text: str) -> datetime:
+    return datetime.strptime(text, pattern)
+
+
 def moment(text: str, pattern: str | None = None) -> float | None:
-    """A date as `pattern` has it, a number, or a date of ISO 8601 or of mail; else None."""
+    """A day in `pattern` with or without a time, a number, or an ISO or mail date; else None."""
     if not text:
         return UNDATED
-    parsers: list[Any] = [float, datetime.fromisoformat, parsedate_to_datetime]
-    if pattern:
-        parsers.insert(0, lambda text: datetime.strptime(text, pattern))
+    parsers: list[Any] = [partial(_parse, pattern + time) for time in _TIMES] if pattern else []
+    parsers += [float, datetime.fromisoformat, parsedate_to_datetime]
     for parse in parsers:
         try:
             value = parse(text)
@@ -53,7 +55,7 @@ def find_date_format(name: str, values: Sequence[Any]) -> str | None:
     """The pattern that these dates follow, if they need one."""
     texts = dict.fromkeys(as_text(value).strip() for value in values)
     unread = [text for text in texts if moment(text) is None]
-    patterns = [day + time for day, time in product(_DAYS, _TIMES)] if unread else []
+    patterns = _DAYS if unread else []
     for text in unread:
         patterns = [pattern for pattern in patterns if moment(text, pattern)] or patterns[:1]
         if len(patterns) == 1:

@@ -112,7 +112,7 @@ def _regular_chunk(
             pyarrow.py_buffer((text + closing).encode()),
             arrow_csv.ReadOptions(column_names=header, use_threads=False, block_size=2**30),
             arrow_csv.ParseOptions(
-                dialect.separator,
+                delimiter=dialect.separator,
                 quote_char=dialect.quoted and '"',
                 newlines_in_values=True,
                 ignore_empty_lines=False,

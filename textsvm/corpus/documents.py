@@ -12,7 +12,7 @@ from textsvm.corpus.columns import Columns, find_columns
 from textsvm.corpus.dates import find_date_format, read_dates
 from textsvm.corpus.decoding import too_long
 from textsvm.corpus.giveaways import gives_away, prefix_notices
-from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify, some
+from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify, quoted, some
 from textsvm.corpus.table import Chunk, Table, as_text
 from textsvm.errors import DataError
 
@@ -39,7 +39,8 @@ def table_corpus(
         return Corpus(table.name, [], {"columns": list(table.header)})
     step = len(first.places) // _SAMPLE_ROWS + 1
     sample = {name: first.column(name)[::step] for name in table.header}
-    columns, found = find_columns(table, sample, data, expected and expected.text_columns, labelled)
+    remembered = expected.text_columns if expected else None
+    columns, found = find_columns(table, sample, data, remembered, labelled)
     notices = [*table.notices, *found]
     reader, pattern = None, data.date_format
     if labelled:
@@ -119,7 +120,7 @@ def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
 
 
 def _batches(plan: _Plan, notices: list[str]) -> Iterator[Batch]:
-    count = 0
+    count = kept = 0
     lacking: dict[str, list[int | str]] = {"text": [], "a label": []}
     for chunk in plan.table.chunks():
         batch = _batch(plan, chunk, count)
@@ -136,9 +137,15 @@ def _batches(plan: _Plan, notices: list[str]) -> Iterator[Batch]:
             fields: list[Any] = [batch.ids, batch.documents, labels, batch.groups, batch.dates]
             fields = [values and list(compress(values, keep)) for values in fields]
             batch = Batch(*fields)
+        kept += len(batch.ids)
         if batch.ids:
             yield batch
     name, unit = plan.table.name, plan.table.unit
+    if not kept and not plan.prefix:
+        raise DataError(
+            f"{name}: no {unit} has both text in {quoted(plan.columns.text)} and a label in "
+            f"{quoted(plan.columns.labels)}. Fill them in, or name others with --text and --label."
+        )
     for what, places in lacking.items():
         if places:
             rows = f"{len(places):,} {unit}{'s' * (len(places) > 1)} without {what}"

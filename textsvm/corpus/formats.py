@@ -65,7 +65,7 @@ def open_file(
         )
     file, opening = open_text(path, data.encoding, once=not labelled)
     if kind is None or (data.format is None and suffix_of(path) == ".tsv"):
-        kind = _recognize(opening, data, wanted, table=labelled or kind == "csv")
+        kind = _recognize(opening, data, wanted, tsv=kind == "csv", labelled=labelled)
     match kind:
         case "json":
             return json_table(file, opening)
@@ -80,7 +80,9 @@ def open_file(
     return delimited_table(file, opening, find_dialect(opening, data.separator, wanted), wanted)
 
 
-def _recognize(opening: str, data: DataSettings, wanted: Collection[str], *, table: bool) -> Format:
+def _recognize(
+    opening: str, data: DataSettings, wanted: Collection[str], *, tsv: bool, labelled: bool
+) -> Format:
     top = [line for line in opening.split("\n") if line.strip()][:200]
     if re.match(r'\s*(\{\s*"|\[\s*(\{\s*)?")', opening):
         return "json"
@@ -92,19 +94,9 @@ def _recognize(opening: str, data: DataSettings, wanted: Collection[str], *, tab
     alone = bool(top) and name_key(top[0]) in {"text", *map(name_key, wanted)}
     if data.separator or alone or names > 1 or (names and regular > 0.8):
         return "csv"
-    if _is_libmultilabel([line.split("\t") for line in top]):
+    if lines.is_libmultilabel(top, certain=tsv):
         return "libmultilabel"
-    return "csv" if table else "lines"
-
-
-def _is_libmultilabel(rows: list[list[str]]) -> bool:
-    """Two or three cells with no header, of which the last is the text."""
-    if not rows or {len(row) for row in rows} not in ({2}, {3}):
-        return False
-    labels, texts = [row[-2] for row in rows], [row[-1] for row in rows]
-    words = {word for cell in labels[1:] for word in cell.split()}
-    header = len(texts[0].split()) < 3 and bool(labels[0]) and words.isdisjoint(labels[0].split())
-    return not header and len("".join(texts)) > len("".join(labels))
+    return "csv" if tsv or labelled else "lines"
 
 
 def open_table(path: Path, data: DataSettings, wanted: Collection[str] = ()) -> Table:

@@ -28,6 +28,8 @@ class Labelling:
 def label_key(name: str) -> str:
     """What the spellings of one label share. `007` and `7` differ, as do `1.10` and `1.1`."""
     folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    if folded.endswith(".") and folded[-2:-1].isalpha():
+        return folded[:-1]
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(folded)) else folded
 
 

@@ -31,6 +31,24 @@ def _fasttext_row(line: str) -> list[object]:
     return [pieces[1::2] or None, "".join(pieces[::2])]
 
 
+def is_libmultilabel(lines: list[str], *, certain: bool) -> bool:
+    """Whether these are two or three unquoted cells with no header, of which the last is the text.
+
+    To be `certain` that spaces part labels, and lie not within them, two cells must share a word.
+    """
+    rows = [line.rstrip().split("\t") for line in lines]
+    width = min((line.count("\t") + 1 for line in lines), default=0)
+    rows = [row for row in rows if len(row) == width]
+    if width not in (2, 3) or 2 * len(rows) <= len(lines) or lines[0].startswith('"'):
+        return False
+    labels, texts = [row[-2] for row in rows], [row[-1] for row in rows]
+    words = [word for cell in set(labels[1:]) for word in cell.split()]
+    header = len(texts[0].split()) < 3 and labels[0] and set(words).isdisjoint(labels[0].split())
+    if header or (certain and len(set(words)) == len(words)):
+        return False
+    return len("".join(texts)) > len("".join(labels))
+
+
 def libmultilabel_table(file: TextFile, opening: str) -> Table:
     """Lines of an optional id, labels with spaces between them, and text, separated by tabs."""
     has_ids = all(line.count("\t") > 1 for line in opening.split("\n") if line.strip())

@@ -55,7 +55,7 @@ def _only(batch: Batch) -> Iterator[Batch]:
 
 
 def _listed(values: Any, what: str, count: int | None = None) -> list[Any]:
-    shape = getattr(values, "shape", ())
+    shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) == 2 and shape[1] == 1:
         values = np.asarray(values)[:, 0]
     elif len(shape) > 1:

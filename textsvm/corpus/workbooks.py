@@ -47,7 +47,7 @@ def _read_sheets(path: Path, sheet: str | None) -> dict[str, Grid]:
                 names = [name for name in book.sheet_names if name.casefold() == sheet.casefold()]
             if sheet is not None and not names:
                 raise DataError(f"{path}: no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
-            found = {name: book.get_sheet_by_name(name) for name in names}
+            found = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
             return {name: cells.to_python(False) for name, cells in found.items() if cells.height}
     except CalamineError as error:
         raise DataError(

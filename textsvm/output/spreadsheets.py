@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from itertools import chain
 from pathlib import Path
@@ -32,8 +33,9 @@ def cell(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _uncell(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
+def _uncell(value: Any) -> Any:
+    marked = isinstance(value, str) and value.startswith("'") and _FORMULA.match(value[1:])
+    return value[1:] if marked else value
 
 
 def _shown(value: Any) -> str:
@@ -112,7 +114,8 @@ def read_predictions(path: str | Path) -> tuple[list[str], list[tuple[str, ...]]
     ids: list[str] = []
     labels: list[tuple[str, ...]] = []
     for chunk in table.chunks():
-        ids += [_uncell(as_text(value)).strip() for value in chunk.column(names["id"])]
-        rows = LabelReader((column,), "|").read(table, chunk)
-        labels += [(_uncell(row[0]), *row[1:]) if row else () for row in rows]
+        cells = {name: list(map(_uncell, chunk.column(name))) for name in (names["id"], column)}
+        ids += [as_text(value).strip() for value in cells[names["id"]]]
+        rows = LabelReader((column,), "|").read(table, replace(chunk, column=cells.__getitem__))
+        labels += [row or () for row in rows]
     return ids, labels
