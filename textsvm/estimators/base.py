@@ -52,8 +52,9 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         self._validate_params()
         X, y = validate_data(self, X, y, multi_output=True, **_MATRIX)
         if sample_weight is not None:
-            weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
-            sample_weight = np.array(weights)
+            sample_weight = _check_sample_weight(
+                sample_weight, X, dtype=np.float64, ensure_non_negative=True
+            )
         self.multilabel_ = y.ndim == 2 and y.shape[1] > 1
         members, class_weights = (
             self._read_labels(y) if self.multilabel_ else self._read_classes(y, sample_weight)
@@ -95,7 +96,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
         if np.count_nonzero(np.bincount(numbers, sample_weight)) < 2:
-            raise DataError("The samples that have weight are of one class. Give two or more.")
+            raise DataError("Only one class has samples whose weight is not zero. Give two.")
         count = len(self.classes_)
         members = from_classes(numbers, count).transposed().between(1 if count == 2 else 0, count)
         if self.class_weight is None:

@@ -38,8 +38,8 @@ class Expansion:
                 batch = rows.between(span.start, span.stop)
                 loops.expand(index, batch, self.machines, self.beta, scores[span])
 
-            work = threaded(score_batch, slices(rows.height, min(batch_size(index), _BATCH)))
-            list(work)
+            size = min(batch_size(index, len(self.alpha)), _BATCH)
+            list(threaded(score_batch, slices(rows.height, size)))
         else:
             indexes, labels = self._indexes, range(len(self.bias))
             columns = threaded(lambda label: self._score_label(indexes[label], rows, label), labels)

@@ -40,10 +40,10 @@ def index_documents(rows: Rows, kernel: Kernel) -> loops.Index:
     return loops.Index(as_table(kernel), norms, postings, dense, dense_row, block)
 
 
-def batch_size(index: loops.Index) -> int:
-    """How many rows of kernel values one call may compute, if each meets every posting."""
+def batch_size(index: loops.Index, extra: int = 0) -> int:
+    """How many rows one call may compute, if each meets every posting and takes `extra` work."""
     passes = 4 * len(index.kernel) + index.kernel[:, 4].sum()
-    return int(_WORK / (len(index.postings.data) + passes * len(index.norms) + 1000)) + 1
+    return int(_WORK / (len(index.postings.data) + passes * len(index.norms) + extra + 1000)) + 1
 
 
 def slices(count: int, size: int) -> Iterator[slice]:
@@ -77,8 +77,7 @@ def precomputed(rows: Rows, kernel: Kernel) -> Gram:
     def fill(span: slice) -> None:
         loops.fill_rows(gram.index, gram.rows, span.start, gram.cache.values[span])
 
-    for _ in threaded(fill, slices(rows.height, min(gram.batch, 256))):
-        pass
+    list(threaded(fill, slices(rows.height, min(gram.batch, 256))))
     gram.cache.slot_of[:] = np.arange(rows.height)
     return gram
 

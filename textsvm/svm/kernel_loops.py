@@ -6,7 +6,7 @@ A kernel value is computed in float64, by the same operations however it is reac
 result depends on what a cache holds.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Cache(NamedTuple):
 class Dual(NamedTuple):
     """SMO's state for some of the documents, as float64. See `smo` for the symbols."""
 
-    documents: np.ndarray  # uint32
+    documents: np.ndarray  # int64
     beta: np.ndarray
     residual: np.ndarray
     lower: np.ndarray
@@ -173,7 +173,7 @@ def _ranked(value: float, position: int) -> int:
 
     The greatest of such integers is found in vector lanes; the place of the greatest float is not.
     """
-    bits = np.float64(value).view(np.int64)
+    bits: Any = np.float64(value).view(np.int64)
     return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~_POSITION) | position
 
 
@@ -187,7 +187,7 @@ def _among(row: np.ndarray, documents: np.ndarray, buffer: np.ndarray) -> np.nda
     if len(documents) == len(row):
         return row
     for k in range(len(documents)):
-        buffer[k] = row[documents[k]]
+        buffer[k] = row[np.uint64(documents[k])]
     return buffer
 
 
@@ -208,7 +208,7 @@ def take_steps(index: Index, rows: Rows, cache: Cache, dual: Dual, tol: float, s
     if i < 0:
         return 0
     for step in range(steps):
-        row_i = cached_row(index, rows, cache, np.int64(documents[i]), now + 2 * step + 1)
+        row_i = cached_row(index, rows, cache, documents[i], now + 2 * step + 1)
         row_i = _among(row_i, documents, buffer_i)
         top, diagonal_i = residual[i], diagonal[i]
         best, violators = _NOBODY, 0
@@ -220,7 +220,7 @@ def take_steps(index: Index, rows: Rows, cache: Cache, dual: Dual, tol: float, s
         if violators == 0 or abs(top) > 1e100:  # Converged, or the dual has no bound.
             return step
         j = best & _POSITION
-        row_j = cached_row(index, rows, cache, np.int64(documents[j]), now + 2 * step + 2)
+        row_j = cached_row(index, rows, cache, documents[j], now + 2 * step + 2)
         row_j = _among(row_j, documents, buffer_j)
 
         curvature = max(diagonal_i + diagonal[j] - 2 * np.float64(row_i[j]), 1e-12)

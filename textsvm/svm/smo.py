@@ -67,9 +67,8 @@ def solve(
     ridge = np.divide(0.5, costs, out=np.zeros(size), where=squared & (costs > 0))
     limit = np.where(squared & (costs > 0), np.inf, costs)
     lower, upper = np.where(y < 0, -limit, 0.0), np.where(y > 0, limit, 0.0)
-    documents = np.arange(size, dtype=np.uint32)
     dual = loops.Dual(
-        documents, np.zeros(size), y.copy(), lower, upper, ridge, gram.diagonal + ridge
+        np.arange(size), np.zeros(size), y.copy(), lower, upper, ridge, gram.diagonal + ridge
     )
     steps, unbounded, hard = 0, np.isinf(limit).any(), np.isinf(costs).any()
     while steps < step_limit:
@@ -141,7 +140,7 @@ def _check_bounded(dual: loops.Dual, y: np.ndarray, narrowest: float) -> None:
     total = float(np.abs(dual.beta).sum())
     if not _curvature(dual, y) > narrowest * total * total:
         raise NoOptimumError(
-            "The data cannot be separated with this kernel, so there is no hard margin. "
+            "The data cannot be separated with this kernel, by a margin wider than rounding. "
             "Give C a finite value."
             if narrowest or not dual.ridge.any()
             else "The kernel matrix is not positive semi-definite, so squared slack has no "
