@@ -53,8 +53,7 @@ def bootstrap_intervals(
     for name, estimate in _measures(tally.sum(axis=1)).items():
         values = np.concatenate([batch[name] for batch in batches])
         ends = np.quantile(values, [0.025, 0.975]) + (estimate - values.mean())
-        low, high = np.clip(ends, [0, estimate], [estimate, 1]).tolist()
-        intervals[name] = low, high
+        intervals[name] = float(ends[0].clip(0, estimate)), float(ends[1].clip(estimate, 1))
     return intervals
 
 

@@ -15,6 +15,7 @@ INK, MUTED, FAINT = "#1f2933", "#5f6b7a", "#e6e9ee"
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # Text stays text, in any script that the reader's fonts cover.
+    "svg.hashsalt": "textsvm",  # Ids then follow from content, so a figure is repeatable.
     "text.parse_math": False,
     "font.size": 9.5,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -55,10 +56,8 @@ def draw(
     import matplotlib
     from matplotlib.figure import Figure
 
-    # Figures share a page, so each needs ids of its own; a fixed salt keeps them repeatable.
-    salt = getattr(plot, "func", plot).__name__
     with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcParams.update(matplotlib.rcParamsDefault | _STYLE | {"svg.hashsalt": salt})
+        matplotlib.rcParams.update(matplotlib.rcParamsDefault | _STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         width, height = size
         figure = Figure(size)

@@ -25,9 +25,8 @@ def write_page(
         (folder / "figures" / f"{name}.svg").write_text(svg, "utf-8")
     for name, table in tables.items():
         rows = ([column.value(row) for column in table.columns] for row in table.rows)
-        cells = (["" if value is None else str(value) for value in row] for row in rows)
         header = [column.key for column in table.columns]
-        write_csv(folder / "tables" / f"{name}.csv", header, cells)
+        write_csv(folder / "tables" / f"{name}.csv", header, rows)
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("textsvm.report"),

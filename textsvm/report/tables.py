@@ -38,9 +38,11 @@ class Column:
 
     def text(self, row: Mapping[str, Any]) -> str:
         value = self.value(row)
+        if isinstance(value, bool):
+            return "yes" if value else "no"
         if value is None:
             return "–" if self.spec else ""
-        return printable(format(value, self.spec or ""))
+        return printable(value if isinstance(value, str) else format(value, self.spec or ""))
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,10 @@ class Table:
     #: A row with a true `chosen` is emphasized.
     rows: Sequence[Mapping[str, Any]]
     caption: str = ""
+
+    def filled(self) -> "Table":
+        """The table without the columns that no row has a value for."""
+        columns = [
+            c for c in self.columns if any(c.value(row) not in (None, "") for row in self.rows)
+        ]
+        return Table(columns, self.rows, self.caption)

@@ -1,0 +1,19 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textsvm.experiment.examples import EXCERPT, excerpt
+
+
+def test_the_excerpt_goes_where_the_deciding_words_are():
+    text = "oil " + "filler " * 200 + "wheat and corn" + " filler" * 200
+    wheat = text.index("wheat")
+    pieces = excerpt(text, [(0, 3, 0.1), (wheat, wheat + 5, 0.9), (wheat + 10, wheat + 14, -0.2)])
+    assert [piece for piece in pieces if piece[1]] == [("wheat", 1), ("corn", -1)]
+
+
+@given(st.text("ab ", max_size=900), st.lists(st.tuples(st.integers(0, 900), st.integers(1, 9))))
+def test_overlapping_marks_neither_repeat_nor_lose_text(text, marks):
+    spans = [(start, start + size, 1.0) for start, size in marks if start + size <= len(text)]
+    shown = "".join(piece for piece, _ in excerpt(text, spans))
+    assert shown.removeprefix("…").removesuffix(" …") in text
+    assert shown == text or len(text) > EXCERPT

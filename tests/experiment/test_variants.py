@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from textsvm import TextSVMError
+from textsvm.experiment import run, variants
+
+SWEEP = {"compare.sweep": {"select.k": [1, "all"]}}
+
+
+def test_each_variant_gives_the_answers_of_its_own_run(config):
+    finished = run(config, SWEEP)
+    assert [row["name"] for row in finished.results["variants"]] == ["k=1", "k=all"]
+    for row in finished.results["variants"]:
+        home = finished.folder / row["folder"]
+        alone = run(home / "config.yaml")
+        assert alone.results["metrics"]["macro_f1"] == row["metrics"]["macro_f1"]
+        assert (alone.folder / "predictions.csv").read_text() == (
+            home / "predictions.csv"
+        ).read_text()
+
+
+def test_the_winner_is_chosen_on_training_folds_alone(config, write, records):
+    write("test.jsonl", [(id, text, "billing") for id, text, _ in records[90:]])
+    biased = {"model.C": 0.0001, "model.class_weight": {"billing": 1000}}
+    results = run(config, {"compare.variants": {"biased": biased, "sound": {}}}).results
+    biased, sound = results["variants"]
+    assert biased["metrics"]["accuracy"] > sound["metrics"]["accuracy"]
+    assert results["comparison"]["winner"] == "sound"
+    assert results["metrics"] == sound["metrics"]
+
+
+def test_without_a_test_set_every_document_is_tested_once_for_each_seed(config):
+    finished = run(
+        config, {**SWEEP, "data.test": None, "compare.folds": 3, "compare.seeds": [1, 2]}
+    )
+    row = finished.results["variants"][0]
+    repeats = variants.read_results(finished.folder / row["folder"])["repeats"]
+    accuracies = [repeat["metrics"]["accuracy"] for repeat in repeats]
+    assert (len(accuracies), finished.results["comparison"]["documents"]) == (6, 90)
+    assert row["mean"]["accuracy"] == pytest.approx(np.mean(accuracies))
+    assert row["spread"]["accuracy"] == pytest.approx(np.std(accuracies, ddof=1))
+    assert "3-fold cross-validation" in (finished.folder / "comparison.tex").read_text()
+    again = run(finished.folder / "config.yaml")
+    assert again.results["metrics"] == finished.results["metrics"]
+
+
+def test_finished_variants_survive_an_interruption_and_are_not_run_again(config, monkeypatch):
+    real, tried = variants.repeat, []
+
+    def interrupt_the_second(settings, parts):
+        tried.append(settings.select.k)
+        if len(tried) == 2:
+            raise KeyboardInterrupt
+        return real(settings, parts)
+
+    monkeypatch.setattr(variants, "repeat", interrupt_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        run(config, SWEEP, "out")
+    assert {path.name for path in Path("out").iterdir()} == {"UNFINISHED.txt", "variants"}
+    with pytest.raises(TextSVMError, match="other settings or data"):
+        run(config, {**SWEEP, "model.C": 5}, "out")
+    run(config, SWEEP, "out")
+    assert tried == [1, "all", "all"]
+    with pytest.raises(TextSVMError, match="already holds files"):
+        run(config, SWEEP, "out")
+
+
+def test_variant_names_cannot_leave_the_folder(config):
+    finished = run(config, {"compare.variants": {"../../up": {}, "a/b": {}, "": {}}}, "out")
+    assert len(list((finished.folder / "variants").glob("*/results.json"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"compare.variants": {"a": {}, "b": {"model.c": 1}}}, "variant 'b'"),
+        ({"compare.variants": {"a": {"data.holdout": 0.5}}}, "share their documents"),
+        ({**SWEEP, "compare.baseline": "k=al"}, "Did you mean 'k=all'"),
+        ({"compare.sweep": {"select.k": [1], "model.C": [1]}}, "one key"),
+        ({"compare.folds": 3}, "Remove one of the two"),
+        ({**SWEEP, "data.train": "absent.csv"}, "absent.csv"),
+    ],
+)
+def test_a_comparison_that_cannot_run_is_refused_and_leaves_nothing(config, changes, message):
+    with pytest.raises(TextSVMError, match=message):
+        run(config, changes, "out")
+    assert not Path("out").exists()

@@ -1,0 +1,228 @@
+"""Set several systems' answers on the same documents side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from textsvm import progress
+from textsvm.corpus import open_corpus
+from textsvm.corpus.labels import number_labels
+from textsvm.corpus.records import Expected
+from textsvm.errors import ConfigError, DataError, suggest
+from textsvm.evaluation import uncertainty
+from textsvm.evaluation.metrics import decision_metrics
+from textsvm.experiment.folder import (
+    Results,
+    Run,
+    provenance,
+    read_results,
+    run_folder,
+    write_results,
+)
+from textsvm.output import read_predictions
+from textsvm.report.comparison import write_comparison
+
+METRICS = ("accuracy", "micro_f1", "macro_f1")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A file of ids with their labels."""
+
+    path: Path
+    ids: Sequence[str]
+    labels: Sequence[tuple[str, ...]]
+
+    @classmethod
+    def read(cls, path: Path) -> "Labels":
+        ids, labels = read_predictions(path)
+        if not ids:
+            raise DataError(
+                f"{path}: there are no predictions in it. Give a row for each document."
+            )
+        return cls(path, ids, labels)
+
+    def in_order_of(self, other: "Labels") -> Sequence[tuple[str, ...]]:
+        if list(self.ids) == list(other.ids):
+            return self.labels
+        own, wanted = Counter(self.ids), Counter(other.ids)
+        problems = [
+            f"{problem}: {len(ids):,}, such as '{next(iter(ids))}'"
+            for problem, ids in [
+                ("missing", wanted - own),
+                ("not there, or too often", own - wanted),
+                ("repeated", [id for id, times in own.items() if times == wanted[id] > 1]),
+            ]
+            if ids
+        ]
+        if problems:
+            raise DataError(
+                f"{self.path}: the ids do not match those of {other.path} ({'; '.join(problems)}). "
+                "Compare predictions for the same documents."
+            )
+        by_id = dict(zip(self.ids, self.labels, strict=True))
+        return [by_id[id] for id in other.ids]
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    answers: Labels
+    #: Its run's results. Empty for another tool's predictions.
+    results: Results
+
+    @classmethod
+    def read(cls, name: str, path: Path) -> "System":
+        if not path.is_dir():
+            return cls(name, Labels.read(path), {})
+        results = read_results(path)
+        if "metrics" not in results:
+            raise DataError(f"{path}: this run has no predictions to compare. Give other runs.")
+        return cls(name, Labels.read(path / "predictions.csv"), results)
+
+
+def _summary(system: System, truth: np.ndarray, predicted: np.ndarray, seed: int) -> Results:
+    results = system.results
+    metrics = results.get("metrics", {}) | decision_metrics(truth, predicted)
+    repeats = [repeat["metrics"] for repeat in results.get("repeats", [])]
+    summary = {
+        "name": system.name,
+        **{key: results.get(key) for key in ("pipeline", "cleaning", "split")},
+        "metrics": metrics,
+        "intervals": uncertainty.bootstrap_intervals(truth, predicted, seed),
+        "repeats": max(len(repeats), 1),
+        "seconds": sum(results["provenance"]["seconds"].values()) if results else None,
+    }
+    if len(repeats) > 1:
+        values = {name: [repeat[name] for repeat in repeats] for name in repeats[0]}
+        summary["mean"] = {name: float(np.mean(each)) for name, each in values.items()}
+        summary["spread"] = {name: float(np.std(each, ddof=1)) for name, each in values.items()}
+    return summary
+
+
+def compare_systems(
+    systems: Sequence[System], true: Labels, baseline: str | None, metric: str, seed: int = 0
+) -> Results:
+    """Measure each system, and test it against the baseline. Training scores pick the winner."""
+    names = [system.name for system in systems]
+    baseline = names[0] if baseline is None else baseline
+    for setting, value, valid in (
+        ("baseline", baseline, names),
+        ("metric", metric, ("auto", *METRICS)),
+    ):
+        if value not in valid:
+            raise ConfigError(f"{setting}: there is no '{value}'. {suggest(value, valid)}")
+    given = [system.answers.in_order_of(true) for system in systems]
+    labelling = number_labels([*true.labels, *chain(*given)])
+    size = len(true.ids)
+
+    def mask(part: int) -> np.ndarray:
+        return labelling.targets.between(part * size, (part + 1) * size).to_mask()
+
+    truth, reference = mask(0), mask(1 + names.index(baseline))
+    multilabel = max(map(len, true.labels)) > 1 or any(
+        system.results.get("multilabel") for system in systems
+    )
+    if metric == "auto":
+        metric = "micro_f1" if multilabel else "accuracy"
+    reference_value = decision_metrics(truth, reference)[metric]
+    rows = []
+    notices = list(labelling.notices)
+    for part, system in enumerate(systems, 1):
+        predicted = mask(part)
+        row = _summary(system, truth, predicted, seed)
+        row["training_score"] = system.results.get("training_scores", {}).get(metric)
+        if system.name != baseline:
+            row["difference"] = row["metrics"][metric] - reference_value
+            row["p"] = (
+                uncertainty.mcnemar_test(truth, reference, predicted)
+                if metric == "accuracy"
+                else uncertainty.randomization_test(truth, reference, predicted, seed)[metric]
+            )
+        if not (predicted.any(axis=0) & truth.any(axis=0)).any():
+            notices.append(f"{system.name} gives none of the true labels. Are they named alike?")
+        rows.append(row)
+    tested = [row for row in rows if "p" in row]
+    for row, adjusted in zip(tested, uncertainty.holm([row["p"] for row in tested]), strict=True):
+        row["p_holm"] = adjusted
+    scores = [row["training_score"] for row in rows]
+    return {
+        "multilabel": multilabel,
+        "comparison": {
+            "documents": size,
+            "metric": metric,
+            "baseline": baseline,
+            "winner": None if None in scores else names[int(np.argmax(scores))],
+        },
+        "variants": rows,
+        "notices": notices,
+    }
+
+
+def _true_labels(paths: Sequence[Path], truth: str | Path | None) -> Labels:
+    """The true labels, on which the runs and `truth` must all agree."""
+    files = [Labels.read(path / "truth.csv") for path in paths if path.is_dir()]
+    if truth is not None:
+        corpus = open_corpus(truth, expected=Expected())
+        batches = [(batch.ids, batch.labels or ()) for batch in corpus.batches()]
+        ids, labels = (list(chain(*column)) for column in zip(*batches, strict=True))
+        files.append(Labels(Path(truth), ids, labels))
+    if not files:
+        raise DataError(
+            "compare: files of predictions do not hold the true labels. "
+            "Add a run on the same documents, or --truth DATA."
+        )
+    first = files[0]
+    for other in files[1:]:
+        targets = number_labels([*first.labels, *other.in_order_of(first)]).targets.to_scipy()
+        size = len(first.ids)
+        if len(differing := (targets[:size] != targets[size:]).nonzero()[0]):
+            raise DataError(
+                f"{other.path}: the true labels of '{first.ids[differing[0]]}' are not those in "
+                f"{first.path}. Compare runs on the same test documents."
+            )
+    return first
+
+
+def compare(
+    runs: Sequence[Run | str | Path],
+    out: str | Path | None = None,
+    *,
+    baseline: str | None = None,
+    metric: str = "auto",
+    truth: str | Path | None = None,
+) -> Run:
+    """Compare finished runs, and files of predictions from any tool, on the same documents.
+
+    `baseline` is one of them, by name or path. `truth` is needed only if none is a run.
+    """
+    paths = [run.folder if isinstance(run, Run) else Path(run) for run in runs]
+    if len({path.resolve() for path in paths}) < max(len(paths), 2):
+        raise ConfigError("compare: give two or more runs or files of predictions, each once.")
+    names = [path.resolve().name for path in paths]
+    if len(set(names)) < len(names):
+        names = list(map(str, paths))
+    if baseline is not None and Path(baseline) in paths:
+        baseline = names[paths.index(Path(baseline))]
+    with run_folder("comparison", out) as (draft, folder), progress.timed() as seconds:
+        with progress.stage("Comparing"):
+            systems = list(map(System.read, names, paths))
+            compared = compare_systems(systems, _true_labels(paths, truth), baseline, metric)
+        hashes = {
+            f"{part} in {system.name}": digest
+            for system in systems
+            for part, digest in system.results.get("provenance", {}).get("data", {}).items()
+        }
+        results = {
+            "task": "compare",
+            "name": "comparison",
+            "sources": [str(path.resolve()) for path in paths],
+            **compared,
+            "provenance": provenance(None, hashes, seconds),
+        }
+        write_comparison(draft, results)
+        return Run(folder, write_results(draft, results))

@@ -1,0 +1,49 @@
+"""The doors to every kind of experiment."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from textsvm.config import ConfigSource, load_config
+from textsvm.config.section import Changes
+from textsvm.experiment.categorization import run_categorization
+from textsvm.experiment.folder import Run
+from textsvm.experiment.variants import run_variants
+from textsvm.report.categorization import show_categorization
+from textsvm.report.comparison import show_comparison
+from textsvm.report.terminal import say, warn
+
+
+def run(
+    config: ConfigSource,
+    assignments: Sequence[str] | Changes = (),
+    out: str | Path | None = None,
+) -> Run:
+    """Run an experiment, and write its folder: `out`, or else a new one under `runs/`.
+
+    `config` is a name, a path or a dict. `assignments` change its settings, as
+    `["model.C=3"]` or `{"model.C": 3}`.
+    """
+    settings = load_config(config, assignments)
+    if settings.task == "attribute":
+        from textsvm.experiment.attribution import run_attribution
+
+        return run_attribution(settings, out)
+    if settings.compare.wanted:
+        return run_variants(settings, out)
+    return run_categorization(settings, out)
+
+
+def show(run: Run) -> None:
+    """Print a run's summary, and its notices on standard error."""
+    results = run.results
+    warn(results["notices"])
+    if results["task"] == "attribute":
+        from textsvm.report.attribution import show_attribution
+
+        show_attribution(results)
+    elif "variants" in results:
+        show_comparison(results)
+    else:
+        show_categorization(results)
+    page = run.folder / "report.html"
+    say(f"\nReport: {page}" if page.exists() else f"\nResults: {run.folder / 'results.json'}")

@@ -1,0 +1,48 @@
+"""What measures and settings are called in a report."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "exact_match": "Exact match",
+    "micro_precision": "Micro precision",
+    "micro_recall": "Micro recall",
+    "micro_f1": "Micro F1",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "macro_f1": "Macro F1",
+    "document_precision": "Per-document precision",
+    "document_recall": "Per-document recall",
+    "document_f1": "Per-document F1",
+    "micro_break_even": "Micro break-even",
+    "macro_break_even": "Macro break-even",
+    "mean_average_precision": "Mean average precision",
+    "hamming_loss": "Hamming loss",
+    **{f"precision_at_{k}": f"P@{k}" for k in (1, 3, 5)},
+    **{f"ndcg_at_{k}": f"nDCG@{k}" for k in (1, 3, 5)},
+    "calibration_error": "Calibration error",
+    "answered": "Share answered",
+    "accuracy_when_answered": "Accuracy when answered",
+}
+
+
+def headline(multilabel: bool) -> tuple[str, ...]:
+    if multilabel:
+        return "micro_f1", "macro_f1", "micro_precision", "micro_recall", "accuracy"
+    return "accuracy", "macro_f1", "macro_precision", "macro_recall"
+
+
+def titles(multilabel: bool) -> dict[str, str]:
+    """The measures in the order shown. Accuracy and exact match are one, under the usual name."""
+    named = {key: title for key, title in TITLES.items() if key != "exact_match"}
+    return named | ({"accuracy": TITLES["exact_match"]} if multilabel else {})
+
+
+def describe_changes(changes: Mapping[str, Any]) -> str:
+    """Changes to settings, as `--set` would take them."""
+    values = (
+        v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in changes.values()
+    )
+    return ", ".join(f"{key}={value}" for key, value in zip(changes, values, strict=True))
