@@ -173,9 +173,15 @@ def test_a_late_bad_byte_names_its_line(save, read, small_blocks):
 
 
 def test_a_document_past_the_limit_is_refused(save, read, small_blocks, monkeypatch):
-    monkeypatch.setattr("textsvm.corpus.decoding.LONGEST_DOCUMENT", 200)
+    monkeypatch.setattr("textsvm.corpus.documents.LONGEST_DOCUMENT", 200)
     with pytest.raises(DataError, match="line 2: this is longer than the limit"):
         read(save("a.txt", "short\n" + "long " * 100), labelled=False)
+
+
+def test_an_endless_line_is_refused_before_its_end(save, read, small_blocks, monkeypatch):
+    monkeypatch.setattr("textsvm.corpus.decoding.LONGEST_LINE", 200)
+    with pytest.raises(DataError, match="line 1: this is longer than the limit"):
+        read(save("a.txt", b"long " * 100 + b"\x81"), labelled=False)
 
 
 def test_read_table_gives_header_and_rows(save):

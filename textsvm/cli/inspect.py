@@ -21,9 +21,6 @@ from textsvm.cli import options
 def inspect(model_path: Path, labels: tuple[str, ...], words: int) -> None:
     """Show how MODEL was trained, its settings, and the strongest words for each label."""
     from textsvm.categorize.model_file import load_model
-    from textsvm.cli.describe import describe_model, describe_settings, describe_words
+    from textsvm.cli.describe import describe_model
 
-    model = load_model(model_path)
-    describe_model(model)
-    describe_settings(model)
-    describe_words(model, labels, words)
+    describe_model(load_model(model_path), labels, words)

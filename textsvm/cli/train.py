@@ -45,9 +45,9 @@ def train(
     from textsvm.categorize import training
     from textsvm.categorize.dataset import Dataset
     from textsvm.categorize.model_file import save_model
-    from textsvm.cli.describe import describe_model, describe_reading
+    from textsvm.cli.describe import describe_reading, describe_training, fact
     from textsvm.corpus import Expected, open_corpus, source_paths
-    from textsvm.report.terminal import say, warn
+    from textsvm.report.terminal import warn
     from textsvm.storage import refuse_to_replace
 
     assignments += (f"precision={precision}",) if precision else ()
@@ -69,9 +69,9 @@ def train(
             save_model(trained.model, output)
     notices = [*dataset.notices, *(validation.notices if validation else ()), *trained.notices]
     warn(dict.fromkeys(notices))
-    describe_reading(corpus, dataset)
-    describe_model(trained.model)
-    say(f"Saved     {output}")
+    describe_reading(dataset)
+    describe_training(trained.model)
+    fact("Saved", output)
 
 
 def _refuse_other_files(output: Path) -> None:

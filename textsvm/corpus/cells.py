@@ -10,7 +10,7 @@ from itertools import chain, compress
 from typing import Any
 
 from textsvm.corpus.labels import label_key
-from textsvm.corpus.table import Chunk, Table, as_text, name_key
+from textsvm.corpus.table import Chunk, Table, as_text, as_texts, name_key
 from textsvm.errors import DataError
 
 SWITCHES = {
@@ -51,10 +51,12 @@ class LabelReader:
         return [tuple(chain(*filter(None, row))) or None for row in zip(*columns, strict=True)]
 
     def _column(self, table: Table, chunk: Chunk, name: str) -> list[Labels]:
-        of_text, of_list = cache(self._of_text), cache(_tidy)
+        values, of_text, of_list = chunk.column(name), cache(self._of_text), cache(_tidy)
+        if set(map(type, values)).isdisjoint((list, dict)):
+            return list(map(of_text, as_texts(values)))
         labels: list[Labels] = []
         try:
-            for value in chunk.column(name):
+            for value in values:
                 if isinstance(value, list | dict):
                     items: list[Any] = value if isinstance(value, list) else [value]
                     labels.append(of_list(tuple(items)))
@@ -92,7 +94,7 @@ def _state(value: Any) -> bool | None:
 
 def _states(table: Table, chunk: Chunk, name: str) -> list[bool | None]:
     values = chunk.column(name)
-    states = list(map(cache(_state), map(as_text, values)))
+    states = list(map(cache(_state), as_texts(values)))
     if None in states:
         row = states.index(None)
         raise DataError(
@@ -107,7 +109,7 @@ def find_label_reader(
 ) -> tuple[LabelReader, list[str]]:
     """How to read these columns, and any notices. `known` are the labels of a model."""
     values = [value for column in columns for value in chunk.column(column)]
-    cells = Counter(as_text(value) for value in values if not isinstance(value, list))
+    cells = Counter(as_texts([value for value in values if not isinstance(value, list)]))
     on = sum(count for cell, count in cells.items() if _state(cell))
     other = sum(count for cell, count in cells.items() if _state(cell) is None)
     if len(columns) > 1 and on > other:

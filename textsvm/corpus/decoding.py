@@ -23,6 +23,9 @@ from textsvm.errors import DataError
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 #: In order of preference: nearly any bytes are valid Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+#: A JSON file may hold all its documents on one line.
+LONGEST_LINE = 10 * LONGEST_DOCUMENT
+_PIPE_MEMORY = 2**26
 _OPENING_SIZE = 2**17
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
 
@@ -38,25 +41,31 @@ def _encoding_of(data: bytes, name: str) -> str:
 def _decoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[tuple[int, str]]:
     """Yield runs of whole lines that end in line feeds, each with its first line's number."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    line, text, data = 1, "", b"start"
-    while data:
+    line, last = 1, False
+    unfinished: list[str] = []
+    while not last:
         data = next(blocks, b"")
+        last = len(data) != BATCH_SIZE
         try:
-            text += decoder.decode(data, final=not data)
+            text = decoder.decode(data, final=last)
         except UnicodeError as error:
             line += data[: getattr(error, "start", 0)].count(b"\n")
             raise DataError(f"{name}, line {line}: this is not {encoding}. {_REMEDY}") from error
-        if line == 1:
+        if not unfinished:
             text = text.removeprefix("\ufeff")
             if text.count("\0", 0, 1000) > 3:
                 raise DataError(f"{name}: this does not look like text. {_REMEDY}")
-        end = text.rfind("\n") + 1 if len(data) == BATCH_SIZE else len(text) * (not data)
-        if end:
-            whole, text = text[:end], text[end:]
+        end = len(text) if last else text.rfind("\n") + 1
+        if (end or last) and (whole := "".join([*unfinished, text[:end]])):
             yield line, whole
-            line += whole.count("\n") if data else 0
-        elif len(text) > LONGEST_DOCUMENT:
-            raise too_long(f"{name}, line {line}")
+            line += 0 if last else whole.count("\n")
+            unfinished.clear()
+        unfinished.append(text[end:])
+        if sum(map(len, unfinished)) > LONGEST_LINE:
+            raise DataError(
+                f"{name}, line {line}: this is longer than the limit of {LONGEST_LINE:,} "
+                "characters for one line. Put each document on a line of its own."
+            )
 
 
 def too_long(place: str) -> DataError:
@@ -95,11 +104,15 @@ class _Pipe:
     def __init__(self, stream: IO[bytes], keep: float) -> None:
         self.stream, self.keep = stream, keep
         self.kept: list[bytes] = []
+        self.lost = False
 
     def __call__(self) -> Iterator[bytes]:
+        if self.lost:
+            raise DataError("The input's first lines are too long for a pipe. Give it as a file.")
         yield from self.kept
         while block := self.stream.read(BATCH_SIZE):
-            if len(self.kept) < self.keep:
+            self.lost = len(self.kept) * BATCH_SIZE >= self.keep
+            if not self.lost:
                 self.kept.append(block)
             yield block
 
@@ -130,7 +143,7 @@ def open_text(path: Path, encoding: str | None, *, once: bool = False) -> tuple[
     with reading(name):
         if str(path) == "-" or not path.is_file():
             stream = sys.stdin.buffer if str(path) == "-" else path.open("rb")
-            read = _Pipe(stream, 2 * LONGEST_DOCUMENT / BATCH_SIZE if once else math.inf)
+            read = _Pipe(stream, _PIPE_MEMORY if once else math.inf)
         head = next(read(), b"")
     if len(head) == BATCH_SIZE and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # A character that was cut in two would rule out UTF-8.

@@ -125,7 +125,8 @@ def _regular_chunk(
     if len(table) < skip + 2 or any(cells.pop() != "end" for cells in columns.values()):
         return None
     spaced = any(cells[0].startswith(" ") for cells in columns.values())
-    if spaced or not all(map(any, zip(*columns.values(), strict=True))):
+    filled = any(map(all, columns.values())) or all(map(any, zip(*columns.values(), strict=True)))
+    if spaced or not filled:
         return None
     return Chunk(range(first + skip, first + len(table) - 1), columns.__getitem__)
 

@@ -13,7 +13,7 @@ from textsvm.corpus.dates import find_date_format, read_dates
 from textsvm.corpus.decoding import too_long
 from textsvm.corpus.giveaways import gives_away, prefix_notices
 from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify, quoted, some
-from textsvm.corpus.table import Chunk, Table, as_text
+from textsvm.corpus.table import Chunk, Table, as_text, as_texts
 from textsvm.errors import DataError
 
 _SAMPLE_ROWS = 1000
@@ -93,6 +93,17 @@ def _texts(table: Table, chunk: Chunk, name: str) -> Sequence[str]:
     return list(map(as_text, values))
 
 
+def _ids(plan: _Plan, chunk: Chunk, before: int) -> list[str]:
+    """The rows' own ids or, where they have none, their numbers among the documents."""
+    numbers = range(before + 1, before + len(chunk.places) + 1)
+    if plan.columns.id is None:
+        return [f"{plan.prefix}{number}" for number in numbers]
+    ids = list(map(str.strip, as_texts(chunk.column(plan.columns.id))))
+    if all(ids):
+        return ids
+    return [own or f"{plan.prefix}{number}" for own, number in zip(ids, numbers, strict=True)]
+
+
 def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
     """Every row of the chunk. Missing labels are None as yet."""
     table, columns = plan.table, plan.columns
@@ -101,11 +112,7 @@ def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
     lengths = list(map(len, texts))
     if max(lengths) > LONGEST_DOCUMENT:
         raise too_long(table.place(chunk, lengths.index(max(lengths))))
-    given = chunk.column(columns.id) if columns.id else [""] * len(texts)
-    ids = [
-        as_text(value).strip() or f"{plan.prefix}{number}"
-        for number, value in enumerate(given, before + 1)
-    ]
+    ids = _ids(plan, chunk, before)
     if plan.labels is None:
         return Batch(ids, texts, columns={name: chunk.column(name) for name in table.header})
     groups = dates = None
@@ -126,7 +133,8 @@ def _batches(plan: _Plan, notices: list[str]) -> Iterator[Batch]:
         batch = _batch(plan, chunk, count)
         count += len(chunk.places)
         blank = [not text or text.isspace() for text in batch.documents]  # type: ignore[union-attr]
-        lacking["text"] += compress(chunk.places, blank)
+        if any(blank):
+            lacking["text"] += compress(chunk.places, blank)
         if batch.labels is not None and (any(blank) or None in batch.labels):
             unlabelled = [labels is None for labels in batch.labels]
             lacking["a label"] += compress(chunk.places, unlabelled)

@@ -66,6 +66,10 @@ def as_text(value: Any) -> str:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
+def as_texts(values: Sequence[Any]) -> Sequence[str]:
+    return values if set(map(type, values)) == {str} else list(map(as_text, values))
+
+
 def name_key(name: str) -> str:
     """A column's name, less its case, its punctuation and the mark of a repeat."""
     folded = unicodedata.normalize("NFKC", name).casefold()

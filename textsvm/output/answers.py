@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textsvm.categorize.model import Model
+from textsvm.categorize.model import Explanation, Model
 from textsvm.corpus import Batch
 from textsvm.rows import Rows, offsets
 
@@ -41,7 +41,7 @@ class Answers:
     confidences: list[list[float]]
     needs_review: list[bool]
     #: Of each label given or, where none is, of the nearest.
-    explanations: list[list[Any]]
+    explanations: list[list[Explanation]]
 
 
 def pieces(batch: Batch, request: Request) -> Iterator[Batch]:
@@ -92,7 +92,7 @@ def answer(batch: Batch, request: Request) -> Answers:
 
 def _explain(
     batch: Batch, request: Request, chosen: list[list[int]], scores: np.ndarray
-) -> list[list[Any]]:
+) -> list[list[Explanation]]:
     wanted = [labels or [int(row.argmax())] for labels, row in zip(chosen, scores, strict=True)]
     texts: list[Any] = [
         t for t, labels in zip(batch.documents, wanted, strict=True) for _ in labels

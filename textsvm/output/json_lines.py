@@ -1,7 +1,6 @@
 """Predictions as JSON Lines."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -19,19 +18,17 @@ _COMMA, _CLOSE, _NEWLINE = b",]\n"
 
 
 def json_lines(batch: Batch, answers: Answers, request: Request) -> bytes:
-    given = batch.columns.get(request.id_column or "", batch.ids)
+    # An id that came as a JSON number goes back as one.
+    ids = zip(batch.columns.get(request.id_column or "", batch.ids), batch.ids, strict=True)
     fields: dict[str, Sequence[Any]] = {
-        # An id that came as a JSON number goes back as one.
-        "id": [a if type(a) is int and abs(a) < 2**63 else b for a, b in zip(given, batch.ids)],  # noqa: B905
+        "id": [given if type(given) is int and abs(given) < 2**63 else text for given, text in ids],
         "labels": answers.labels,
     }
     if request.model.calibrated:
         fields["probabilities"] = list(map(dict, map(zip, answers.labels, answers.confidences)))
     fields["needs_review"] = answers.needs_review
     if request.explain:
-        fields["explanations"] = [
-            [_explanation(each, request) for each in row] for row in answers.explanations
-        ]
+        fields["explanations"] = answers.explanations
     for name, values in zip(request.kept, kept_columns(batch, request), strict=True):
         if name != "id":
             fields[f"input_{name}" if name in (*fields, "scores") else name] = values
@@ -39,10 +36,6 @@ def json_lines(batch: Batch, answers: Answers, request: Request) -> bytes:
     heads = [orjson.dumps(record, as_text, orjson.OPT_SERIALIZE_NUMPY)[:-1] for record in records]
     lines = zip(heads, _score_members(answers, request), strict=True)
     return b"".join([b'%b,"scores":{%b}}\n' % line for line in lines])
-
-
-def _explanation(explanation: Any, request: Request) -> dict[str, Any]:
-    return asdict(explanation) | {"terms": dict(explanation.terms)}
 
 
 def _score_members(answers: Answers, request: Request) -> list[bytes]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from textsvm.categorize.model import Explanation
 from textsvm.corpus import Batch
 from textsvm.corpus.cells import join_labels
 from textsvm.corpus.table import name_key
@@ -49,7 +50,7 @@ def terminal_lines(batch: Batch, answers: Answers, request: Request) -> bytes:
     return "".join(lines).encode()
 
 
-def _reasons(explanation: Any) -> str:
+def _reasons(explanation: Explanation) -> str:
     parts = [f"{term} {contribution:+.3f}" for term, contribution in explanation.terms]
     if round(explanation.rest, 3):
         parts.append(f"(other words) {explanation.rest:+.3f}")

@@ -1,0 +1,80 @@
+"""What `train` and `inspect` say about a model."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.model import Model
+from textsvm.config import dump_config
+from textsvm.corpus.labels import label_key
+from textsvm.corpus.records import quoted, some
+from textsvm.errors import TextSVMError, suggest
+from textsvm.report.tables import shorten
+from textsvm.report.terminal import say
+
+_MEASURES = {"accuracy": "accuracy", "micro_f1": "micro F1", "macro_f1": "macro F1"}
+
+
+def fact(title: str, text: object) -> None:
+    say(f"{title:<10}{text}")
+
+
+def describe_reading(dataset: Dataset) -> None:
+    layout = dataset.corpus.layout
+    fact("Read", f"{len(dataset):,} documents from {dataset.corpus.name}")
+    if text := layout.get("text_columns"):
+        fact(
+            "Columns", f"text from {quoted(text)}; labels from {quoted(layout['label_columns'], 5)}"
+        )
+    sizes = np.bincount(dataset.targets.indices, minlength=len(dataset.labels))
+    largest = np.argsort(-sizes, kind="stable")
+    counts = some([f"{shorten(dataset.labels[i], 40)} ({sizes[i]:,})" for i in largest], 8)
+    each = "any number" if dataset.multilabel else "one"
+    fact("Labels", f"{len(sizes):,}, {each} for each document: {counts}")
+
+
+def describe_training(model: Model) -> None:
+    summary = model.summary
+    fact("Pipeline", f"{summary['pipeline']}, with {summary['terms']:,} terms")
+    if chosen := summary["chosen"]:
+        fact("Chose", ", ".join(f"{key}={json.dumps(value)}" for key, value in chosen.items()))
+    if quality := summary.get("quality"):
+        keys = ("micro_f1" if model.multilabel else "accuracy", "macro_f1")
+        measures = ", ".join(f"{_MEASURES[key]} {quality[key]:.3f}" for key in keys)
+        fact("Expect", f"{measures} ({quality['method']}; {quality['documents']:,} documents)")
+    else:
+        fact("Expect", "not measured")
+    if abstention := summary["abstention"]:
+        fact(
+            "Abstains",
+            f"answers {abstention['coverage']:.0%} of documents, {abstention['precision']:.1%} of "
+            f"them rightly ({abstention['target']:.1%} was asked for)",
+        )
+
+
+def describe_model(model: Model, labels: Sequence[str], words: int) -> None:
+    """The model's training, its settings, and the strongest words of these labels, or of all."""
+    numbers = [_label_number(model, label) for label in labels] or range(len(model.labels))
+    fact("Trained", f"on {model.summary['documents']:,} documents and {len(model.labels):,} labels")
+    if text := model.summary["text_columns"]:
+        fact("Columns", f"text from {quoted(text)}")
+    describe_training(model)
+    say("\nSettings", "bold")
+    say(dump_config(model.settings).rstrip())
+    say("\nStrongest words", "bold")
+    names = [shorten(model.labels[number], 60) for number in numbers]
+    width = min(max(map(len, names)), 28)
+    lines = []
+    for name, number in zip(names, numbers, strict=True):
+        strongest = ", ".join(term for term, _ in model.strongest(number, words))
+        lines.append(f"{name:<{width}}  {strongest or '(no word has a weight of its own)'}")
+    say("\n".join(lines))
+
+
+def _label_number(model: Model, label: str) -> int:
+    keys = list(map(label_key, model.labels))
+    if label_key(label) not in keys:
+        raise TextSVMError(f"--label {label}: no such label. {suggest(label, model.labels)}")
+    return keys.index(label_key(label))
