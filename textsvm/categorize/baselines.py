@@ -27,6 +27,7 @@ _Fit = Callable[[Any, np.ndarray, np.ndarray], tuple[np.ndarray, float, bool]]
 def learn(problem: Problem, settings: ModelSettings) -> Learned:
     """One binary model for each label against the rest, whose score is the log-odds."""
     from sklearn.exceptions import ConvergenceWarning
+    from threadpoolctl import threadpool_limits
 
     fit: _Fit = partial(_logistic_regression, settings.C, settings.tol or 1e-4)
     if settings.learner == "naive_bayes":
@@ -34,7 +35,11 @@ def learn(problem: Problem, settings: ModelSettings) -> Learned:
             raise DataError("Naive Bayes takes no negative values. Choose another model.learner.")
         fit = partial(_naive_bayes, settings.smoothing or SMOOTHING)
     fits = []
-    with stage("Training", problem.label_count) as advance, warnings.catch_warnings():
+    with (
+        stage("Training", problem.label_count) as advance,
+        threadpool_limits(1, "blas"),  # The labels already fill the cores.
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore", ConvergenceWarning)  # The labels are named instead.
         for result in spread(_fit_label, (problem, fit), range(problem.label_count)):
             fits.append(result)
@@ -65,11 +70,9 @@ def _naive_bayes(
 ) -> tuple[np.ndarray, float, bool]:
     from sklearn.naive_bayes import MultinomialNB
 
-    # A view's scales may be negative, and then a term's sign is all that differs.
-    sign = np.where(np.asarray(matrix.sum(axis=0)).ravel() < 0, -1, 1)
-    model = MultinomialNB(alpha=smoothing).fit(abs(matrix), signs, costs)
+    model = MultinomialNB(alpha=smoothing).fit(matrix, signs, costs)
     weights = model.feature_log_prob_[1] - model.feature_log_prob_[0]
-    return sign * weights, model.class_log_prior_[1] - model.class_log_prior_[0], True
+    return weights, model.class_log_prior_[1] - model.class_log_prior_[0], True
 
 
 def _logistic_regression(

@@ -19,6 +19,8 @@ from textsvm.svm.problem import Problem, View, restrict
 from textsvm.svm.smo import Solution
 
 _NAMES = list(KINDS)
+#: Past this many support vectors in all, each label lists only its share of them.
+_MOST_LISTED = 200_000
 
 
 def learn(problem: Problem, settings: ModelSettings) -> Learned:
@@ -89,24 +91,25 @@ def _diagnose(
     if views:  # Each label has its own matrix; that of the largest stands for them all.
         rows = restrict(rows, View(*views.row(int(np.diff(problem.members.indptr).argmax()))))
     health = examine(rows, kernel)
+    listed = None if len(fit.expansion.alpha) <= _MOST_LISTED else _MOST_LISTED // len(labels)
     diagnostics = {
         "learner": "kernel_svm",
         "kernel": [asdict(part) for part in kernel],
         "support_vectors": len(fit.support),
         "matrix": asdict(health),
         "labels": [
-            {"label": label, **_describe(solution, ids)}
+            {"label": label, **_describe(solution, ids, listed)}
             for label, solution in zip(labels, fit.solutions, strict=True)
         ],
     }
     return diagnostics, advise(health, kernel)
 
 
-def _describe(solution: Solution, ids: Sequence[str]) -> dict[str, Any]:
-    order = np.argsort(-np.abs(solution.beta), kind="stable")
+def _describe(solution: Solution, ids: Sequence[str], listed: int | None) -> dict[str, Any]:
+    order = np.argsort(-np.abs(solution.beta), kind="stable")[:listed]
     columns = (a[order].tolist() for a in (solution.support, solution.beta, solution.bounded))
     return {
-        "support_vectors": len(order),
+        "support_vectors": len(solution.support),
         "bounded": int(solution.bounded.sum()),
         "free": int((~solution.bounded).sum()),
         "margin": solution.margin,

@@ -141,7 +141,7 @@ def _check_bounded(dual: loops.Dual, y: np.ndarray, narrowest: float) -> None:
     if not _curvature(dual, y) > narrowest * total * total:
         raise NoOptimumError(
             "The data cannot be separated with this kernel, by a margin wider than rounding. "
-            "Give C a finite value."
+            "Give C a finite value, or look for copies with different labels."
             if narrowest or not dual.ridge.any()
             else "The kernel matrix is not positive semi-definite, so squared slack has no "
             "optimum. Use the loss hinge, or lower C."
