@@ -1,11 +1,13 @@
 """Sparse rows in the one layout that compiled code reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from textsvm.errors import DataError
+from textsvm.jit import compiled
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -41,6 +43,12 @@ class Rows(NamedTuple):
         """A copy of the rows with these numbers."""
         return _fixed_types(self.to_scipy()[rows])
 
+    def with_width(self, width: int) -> "Rows":
+        """The matrix cut or padded to this many columns."""
+        if width >= self.width:
+            return self._replace(width=width)
+        return _fixed_types(self.to_scipy()[:, :width])
+
     def transposed(self) -> "Rows":
         """The columns as rows, each in rising order."""
         return _fixed_types(self.to_scipy().T.tocsr())
@@ -57,6 +65,32 @@ class Rows(NamedTuple):
         mask = np.zeros((self.height, self.width), bool)
         mask[np.repeat(np.arange(self.height), np.diff(self.indptr)), self.indices] = True
         return mask
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        """The matrix as named arrays, for a file."""
+        return {f"{name}.{part}": getattr(self, part) for part in _TYPES}
+
+
+_TYPES = {"indptr": np.int64, "indices": np.uint32, "data": np.float32}
+
+
+def checked(array: np.ndarray, dtype: type, *shape: int | None) -> np.ndarray:
+    """An array from a file, if it has this type and shape (None is any length) and is finite."""
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, actual) for wanted, actual in zip(shape, array.shape, strict=True)
+    )
+    if array.dtype != dtype or not fits or not np.isfinite(array).all():
+        raise ValueError("an array has the wrong type, shape or values")
+    return np.require(array, dtype, "CW")
+
+
+def rows_from_arrays(arrays: Mapping[str, np.ndarray], name: str, width: int) -> Rows:
+    """The inverse of `Rows.arrays`. Raises ValueError unless the matrix is sound."""
+    indptr, indices, data = (checked(arrays[f"{name}.{p}"], t, None) for p, t in _TYPES.items())
+    ends_fit = len(indptr) and indptr[0] == 0 and indptr[-1] == len(indices) == len(data)
+    if not ends_fit or (indptr[1:] < indptr[:-1]).any() or (indices >= width).any():
+        raise ValueError(f"the matrix '{name}' points outside itself")
+    return Rows(indptr, indices, data, width)
 
 
 def _fixed_types(matrix: "csr_matrix") -> Rows:
@@ -77,14 +111,24 @@ def as_rows(matrix: Any) -> Rows:
         matrix.check_format(full_check=True)
     except ValueError as error:
         raise DataError(f"The sparse matrix is damaged: {error}.") from error
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
     with np.errstate(over="ignore"):
         rows = _fixed_types(matrix)
+    if not matrix.has_canonical_format and _repeats_a_column(rows.indptr, rows.indices, rows.width):
+        return as_rows(matrix.tocoo().tocsr())
     if not np.isfinite(rows.data).all():
         raise DataError("The matrix holds NaN, infinity or a value beyond 3e38. Rescale it.")
     return rows
+
+
+@compiled
+def _repeats_a_column(indptr: np.ndarray, indices: np.ndarray, width: int) -> bool:
+    last_row = np.zeros(width, np.uint32)
+    for row in range(1, len(indptr)):
+        for column in indices[indptr[row - 1] : indptr[row]]:
+            if last_row[column] == row:
+                return True
+            last_row[column] = row
+    return False
 
 
 def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -104,3 +148,47 @@ def stack(parts: Sequence[Rows]) -> Rows:
         np.concatenate([part.data for part in parts]),
         max(part.width for part in parts),
     )
+
+
+def gather(parts: Iterable[Rows]) -> Rows:
+    """As `stack`, for parts that come one by one: memory holds the result and one part."""
+    indices, data, lengths, width = bytearray(), bytearray(), [], 0
+    for part in parts:
+        indices += part.indices.data
+        data += part.data.data
+        lengths.append(np.diff(part.indptr))
+        width = max(width, part.width)
+    indptr = offsets(np.concatenate(lengths))
+    return Rows(indptr, np.frombuffer(indices, np.uint32), np.frombuffer(data, np.float32), width)
+
+
+def side_by_side(parts: Sequence[Rows]) -> Rows:
+    """One matrix of all the parts' columns."""
+    if len(parts) == 1:
+        return parts[0]
+    from scipy.sparse import hstack
+
+    return _fixed_types(hstack([part.to_scipy() for part in parts], "csr"))
+
+
+def from_classes(numbers: np.ndarray, width: int) -> Rows:
+    """Targets for documents that have one label each."""
+    count = len(numbers)
+    indptr = np.arange(count + 1, dtype=np.int64)
+    return Rows(indptr, np.array(numbers, np.uint32), np.ones(count, np.float32), width)
+
+
+def from_mask(mask: np.ndarray) -> Rows:
+    """Targets from a dense boolean matrix."""
+    indices = np.nonzero(mask)[1].astype(np.uint32)
+    ones = np.ones(len(indices), np.float32)
+    return Rows(offsets(np.count_nonzero(mask, axis=1)), indices, ones, mask.shape[1])
+
+
+def spans(starts: np.ndarray, size: int) -> list[tuple[int, int]]:
+    """Cut consecutive pieces into runs `(first, stop)` that hold about `size` entries each."""
+    count = len(starts) - 1
+    if starts[-1] - starts[0] <= size:
+        return [(0, count)]
+    cuts = np.searchsorted(starts, np.arange(starts[0] + size, starts[-1], size))
+    return list(pairwise(sorted({0, count, *cuts.tolist()})))

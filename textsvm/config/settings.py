@@ -56,9 +56,7 @@ class Settings(Section):
     compare: CompareSettings = Field(default_factory=CompareSettings)
     attribution: AttributionSettings = Field(default_factory=AttributionSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(
-        0, description="Fixes every random choice."
-    )
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(0, description="Fixes every random choice.")
     _name: str = PrivateAttr("classic")
 
     @property

@@ -1,9 +1,9 @@
 """From text to weighted, selected terms."""
 
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from textsvm.config.section import Count, Fraction, Section
 from textsvm.errors import suggest
@@ -73,6 +73,12 @@ class TextSettings(Section):
     context: Count | None = Field(
         None, description="Classify the word marked `[[so]]`, by this many words on each side."
     )
+
+    @model_validator(mode="after")
+    def _has_terms(self) -> Self:
+        if not self.ngrams and not self.char_ngrams:
+            raise ValueError("ngrams and char_ngrams are both none, so there are no terms. Set one")
+        return self
 
 
 class WeightingSettings(Section):

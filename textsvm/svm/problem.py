@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textsvm.jit import compiled
 from textsvm.rows import Rows
 
 
@@ -57,3 +58,31 @@ def balanced_weights(members: Rows) -> np.ndarray:
     """Class weights that give each side of each label the same total weight."""
     sizes = np.diff(members.indptr)
     return members.width / (2 * np.maximum(np.column_stack([members.width - sizes, sizes]), 1))
+
+
+def restrict(rows: Rows, view: View) -> Rows:
+    """The matrix that one label sees: the view's columns, scaled and numbered from 0."""
+    width = len(view.columns)
+    place = np.full(rows.width, width, np.uint32)
+    place[view.columns] = np.arange(width, dtype=np.uint32)
+    # Memory that is never written costs nothing, so the arrays can be as long as the original's.
+    room = len(rows.data) + 1
+    indptr = np.zeros_like(rows.indptr)
+    kept = Rows(indptr, np.empty(room, np.uint32), np.empty(room, np.float32), width)
+    _keep_columns(rows, place, view.scale, kept)
+    return kept.between(0, rows.height)
+
+
+@compiled
+def _keep_columns(rows: Rows, place: np.ndarray, scale: np.ndarray, kept: Rows) -> None:
+    end = np.uint64(0)
+    for i in range(len(rows.indptr) - 1):
+        # Writing every entry and moving on only for the kept ones avoids an unpredictable branch.
+        for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+            column = place[rows.indices[at]]
+            kept.indices[end] = column
+            kept.data[end] = rows.data[at]
+            end += np.uint64(column != kept.width)
+        kept.indptr[i + 1] = end
+    for at in range(end):
+        kept.data[at] *= scale[kept.indices[at]]

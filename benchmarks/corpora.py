@@ -1,0 +1,129 @@
+"""The corpora that jobs run on. Files that they need are made once, in a cache folder."""
+
+import os
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from textsvm.corpus import open_corpus
+from textsvm.storage import BUNDLED, replacing
+
+CACHE = Path(tempfile.gettempdir()) / "textsvm-benchmarks"
+
+
+class Unavailable(Exception):
+    """A job cannot run here, and is skipped with this reason."""
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    texts: list[str]
+    #: A string for each text or, for Reuters, a list of them.
+    labels: list[Any]
+
+    def sample(self, size: int) -> "Part":
+        chosen = np.random.default_rng(0).permutation(len(self.texts))[:size]
+        texts, labels = [self.texts[i] for i in chosen], [self.labels[i] for i in chosen]
+        return Part(f"{self.name}-{size}", texts, labels)
+
+    def jsonl(self) -> Path:
+        return write_jsonl(self.name, zip(self.texts, self.labels, strict=True))
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    train: Part
+    test: Part
+
+
+def shared_data() -> Path:
+    folder = os.environ.get("TEXTSVM_DATA")
+    if not folder or not Path(folder).is_dir():
+        raise Unavailable("set TEXTSVM_DATA to the folder with 20news-bydate.tar.xz")
+    return Path(folder)
+
+
+@cache
+def reuters() -> Split:
+    def part(name: str) -> Part:
+        batches = list(open_corpus(BUNDLED / f"corpora/reuters/{name}.jsonl.xz").batches())
+        texts = [text for batch in batches for text in batch.documents]
+        labels = [list(row) for batch in batches for row in batch.labels or ()]
+        return Part(f"reuters-{name}", texts, labels)  # type: ignore[arg-type]
+
+    return Split("Reuters", part("train"), part("test"))
+
+
+@cache
+def newsgroups() -> Split:
+    parts = {name: Part(f"newsgroups-{name}", [], []) for name in ("train", "test")}
+    with tarfile.open(shared_data() / "20news-bydate.tar.xz") as archive:
+        for member in archive:
+            if file := archive.extractfile(member):
+                *_, folder, group, _ = member.name.split("/")
+                part = parts[folder.rpartition("-")[2]]
+                part.texts.append(file.read().decode("latin-1"))
+                part.labels.append(group)
+    return Split("20 Newsgroups", **parts)
+
+
+def generate(documents: int, labels: int, seed: int = 0) -> Iterator[tuple[str, str]]:
+    """Texts of about 1 kB, each with its label. None is a copy of another.
+
+    Words follow Zipf's law over an open vocabulary, which therefore grows as real text's does.
+    A tenth of each text's words come from its label's topic, and topics overlap.
+    """
+    chance = np.random.default_rng(seed)
+    topics = np.random.default_rng(0).integers(200, 200 + 300 * labels**0.8, (labels, 400))
+    spelled = _Spelled()
+    for done in range(0, documents, 5000):
+        classes = chance.integers(labels, size=min(5000, documents - done))
+        lengths = chance.integers(40, 260, len(classes))
+        words = (30 * chance.pareto(0.55, lengths.sum())).clip(max=1e12).astype(np.int64)
+        topical = np.flatnonzero(chance.random(len(words)) < 0.1)
+        ranks = (400 ** chance.random(len(topical))).astype(int) - 1
+        words[topical] = topics[np.repeat(classes, lengths)[topical], ranks]
+        for label, text in zip(classes, np.split(words, lengths.cumsum()[:-1]), strict=True):
+            yield " ".join(map(spelled.__getitem__, text.tolist())), f"topic{label}"
+
+
+@cache
+def generated(documents: int, labels: int = 20) -> Split:
+    def part(name: str, size: int, seed: int) -> Part:
+        texts, classes = map(list, zip(*generate(size, labels, seed), strict=True))
+        return Part(f"generated-{documents}-{labels}-{name}", texts, classes)
+
+    parts = part("train", documents, 1), part("test", documents // 2, 2)
+    return Split(f"{documents:,} generated", *parts)
+
+
+def write_jsonl(name: str, records: Iterator[tuple[str, Any]]) -> Path:
+    path = CACHE / f"{name}.jsonl"
+    if not path.exists():
+        with replacing(path) as partial, partial.open("wb") as file:
+            for text, label in records:
+                key = "label" if isinstance(label, str) else "labels"
+                file.write(orjson.dumps({"text": text, key: label}) + b"\n")
+    return path
+
+
+class _Spelled(dict[int, str]):
+    """A word for each rank: the rarer, the longer."""
+
+    _SYLLABLES = tuple(a + b + c for a in "bdfgklmnprstvz" for b in "aeiou" for c in "nrs")
+
+    def __missing__(self, rank: int) -> str:
+        word, left = "", rank * 9 + 1
+        while left:
+            left, syllable = divmod(left, len(self._SYLLABLES))
+            word += self._SYLLABLES[syllable]
+        return self.setdefault(rank, word)

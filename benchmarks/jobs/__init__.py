@@ -1,0 +1,1 @@
+"""Each module here holds jobs: functions under `@job` that yield `Row`s."""

@@ -1,0 +1,3 @@
+text: {stop_words: none}
+select: {k: all}
+at_least_one: true

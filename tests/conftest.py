@@ -1,0 +1,60 @@
+import json
+import lzma
+import os
+import random
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from textsvm.storage import BUNDLED
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = os.environ.get("TEXTSVM_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs data that may not be redistributed: set TEXTSVM_DATA to its folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def reuters():
+    parts = {}
+    for part in ("train", "test"):
+        with lzma.open(BUNDLED / "corpora" / "reuters" / f"{part}.jsonl.xz") as file:
+            records = [json.loads(line) for line in file]
+        parts[f"{part}_texts"] = [record["text"] for record in records]
+        parts[f"{part}_labels"] = [record["labels"] for record in records]
+    return SimpleNamespace(**parts)
+
+
+@pytest.fixture
+def tickets():
+    """120 generated support tickets, and their labels."""
+    topics = {
+        "billing": "invoice refund charge payment card receipt price overcharged",
+        "login": "password account locked reset username token session signin",
+        "shipping": "parcel delivery courier tracking address late warehouse package",
+    }
+    filler = "please help today again team thanks urgent hello issue need still week order customer"
+    chance = random.Random(0)
+    labels = [label for label in topics for _ in range(40)]
+    chance.shuffle(labels)
+    texts = []
+    for label in labels:
+        words = chance.sample(topics[label].split(), 3) + chance.sample(filler.split(), 5)
+        chance.shuffle(words)
+        texts.append(" ".join(words).capitalize() + ".")
+    return texts, labels

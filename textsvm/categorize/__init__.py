@@ -1,0 +1,1 @@
+"""A labelled corpus and settings in, a trained model out."""

@@ -1,0 +1,103 @@
+"""Turning a failed validation into one message: the place, the cause and the remedy."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from textsvm.config.settings import Settings
+from textsvm.errors import suggest
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where each key was written."""
+
+    name: str
+    lines: dict[tuple[str, ...], int] = field(default_factory=dict)
+    assigned: set[str] = field(default_factory=set)
+
+    def of(self, place: tuple[str, ...]) -> str:
+        key = ".".join(place)
+        if any(f"{key}.".startswith(f"{k}.") or k.startswith(f"{key}.") for k in self.assigned):
+            return "--set"
+        for length in range(len(place), -1, -1):
+            if place[:length] in self.lines:
+                return f"{self.name}, line {self.lines[place[:length]]}"
+        return self.name
+
+    def of_search(self) -> "Origins":
+        """The same, for the dotted keys that the search changes."""
+        inside = {
+            tuple(place[-1].split(".")) if len(place) > 1 else (): line
+            for place, line in self.lines.items()
+            if place[0] == "search"
+        }
+        return Origins(self.name, inside)
+
+
+def explain(error: ValidationError, tree: dict[str, Any], origins: Origins) -> str:
+    """The message for the first problem in `tree`."""
+    problems = error.errors()
+    first = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+    place = _written_part(first["loc"], tree)
+    key, where = ".".join(place), origins.of(place)
+    if first["type"] == "extra_forbidden":
+        return f"{where}: unknown key '{key}'. {_nearest_key(place)}"
+    if first["type"] == "model_type":
+        keys = ", ".join(_keys_under(place))
+        return f"{where}: {key} is a section, not a value. Its keys are: {keys}."
+    # A value that fits none of several forms has one problem for each form.
+    causes = dict.fromkeys(
+        re.sub("^(Value error, |Input )|, unable to parse.*", "", problem["msg"]).rstrip(".")
+        for problem in problems
+        if _written_part(problem["loc"], tree) == place
+    )
+    cause, value = " or ".join(causes).replace(" or should be", " or"), first["input"]
+    if isinstance(value, dict):
+        return f"{where}: {key or 'the config'}: {cause}."
+    if isinstance(value, str) and "Did you mean" not in cause:
+        near = get_close_matches(value.lower(), re.findall("'([^']+)'", cause), n=1)
+        cause += f". Did you mean '{near[0]}'?" if near else ""
+    return f"{where}: {key}: {value!r:.80} {cause}{'' if cause.endswith('?') else '.'}"
+
+
+def _written_part(location: tuple[int | str, ...], tree: Any) -> tuple[str, ...]:
+    """A location without the names that pydantic adds for the members of a union."""
+    place: list[str] = []
+    for step in location:
+        steps = range(len(tree)) if isinstance(tree, list) else tree
+        if isinstance(tree, dict | list) and step in steps:
+            tree = tree[step]  # type: ignore[index]
+            place.append(str(step))
+    return tuple(place)
+
+
+def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in get_args(annotation):
+        yield from _sections(inner)
+
+
+def _keys_under(place: tuple[str, ...]) -> list[str]:
+    section: type[BaseModel] = Settings
+    for step in place:
+        if step in section.model_fields:
+            section = next(_sections(section.model_fields[step].annotation), section)
+    return list(section.model_fields)
+
+
+def _nearest_key(place: tuple[str, ...]) -> str:
+    name, siblings = place[-1], _keys_under(place[:-1])
+    if "." in name:
+        section, _, inner = name.partition(".")
+        return f"Write it nested: '{section}: {{{inner}: …}}'."
+    for section in Settings.model_fields:
+        keys = _keys_under((section,))
+        if name in keys and keys != list(Settings.model_fields):
+            return f"Did you mean '{section}.{name}'?"
+    return suggest(name, siblings)

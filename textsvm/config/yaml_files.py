@@ -1,0 +1,74 @@
+"""YAML text to plain values, with the line of every key."""
+
+from pathlib import Path
+from typing import Any
+
+from textsvm.config.problems import Origins
+from textsvm.errors import ConfigError
+
+MAX_CONFIG_BYTES = 1_000_000
+#: Counted with aliases spelled out, which can multiply a small file without end.
+MAX_VALUES = 200_000
+
+
+def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
+    """The mapping in a config file."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot read ({error.strerror}).") from error
+    if len(content) > MAX_CONFIG_BYTES:
+        raise ConfigError(f"{path}: a config may hold 1 MB at most. Is this the right file?")
+    tree, origins = parse_yaml(content, str(path))
+    if not isinstance(tree, dict | None):
+        raise ConfigError(
+            f"{path}: a config is YAML keys and values, such as 'data: {{train: …}}'."
+        )
+    return tree or {}, origins
+
+
+def parse_yaml(content: str | bytes, name: str) -> tuple[Any, Origins]:
+    """Any YAML 1.2 value, in which `on` and `no` are words and `1e-3` is a number."""
+    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml.error import MarkedYAMLError
+
+    yaml, origins = YAML(typ="safe", pure=True), Origins(name)
+    try:
+        root = yaml.compose(content)
+        if root is None:
+            return None, origins
+        _note_lines(root, origins)
+        return yaml.constructor.construct_document(root), origins
+    except ConfigError:
+        raise
+    except MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        remedy = "Indent with spaces, close every bracket, and put odd values in 'single quotes'."
+        raise ConfigError(f"{name}{line}: not valid YAML: {error.problem}. {remedy}") from None
+    except (YAMLError, RecursionError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ConfigError(f"{name}: not valid YAML: {cause}. Save it as UTF-8 text.") from None
+
+
+def _note_lines(root: Any, origins: Origins) -> None:
+    pending: list[tuple[tuple[str, ...], Any]] = [((), root)]
+    for _ in range(MAX_VALUES):
+        if not pending:
+            return
+        place, node = pending.pop()
+        if len(place) > 20:
+            break
+        if node.id == "sequence":
+            pending += [((*place, str(i)), item) for i, item in enumerate(node.value)]
+        elif node.id == "mapping":
+            for key, value in node.value:
+                inner, line = (*place, str(key.value)), key.start_mark.line + 1
+                if inner in origins.lines:
+                    raise ConfigError(
+                        f"{origins.name}, line {line}: the key '{'.'.join(inner)}' is repeated "
+                        f"(first on line {origins.lines[inner]}). Keep one."
+                    )
+                origins.lines[inner] = line
+                pending.append((inner, value))
+    raise ConfigError(f"{origins.name}: over {MAX_VALUES:,} values or 20 levels. Simplify it.")

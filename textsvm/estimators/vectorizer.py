@@ -1,0 +1,107 @@
+"""TF-IDF vectors as a scikit-learn transformer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from textsvm.config import load_config
+from textsvm.config.text import WeightingSettings
+from textsvm.corpus.memory import checked_texts
+from textsvm.errors import DataError
+from textsvm.features.encoder import Encoder
+from textsvm.features.weighting import learn_weighting
+from textsvm.rows import Rows
+from textsvm.svm.problem import View, restrict
+from textsvm.text import count_terms, tokenize
+
+
+class TextVectorizer(TransformerMixin, BaseEstimator):
+    """Texts in, a float32 CSR matrix out.
+
+    The parameters are the keys of a config's `text` and `weighting` sections. Columns are in the
+    order in which the training texts first use them: words, then word runs, then character runs.
+    """
+
+    def __init__(
+        self,
+        *,
+        stop_words: str | Sequence[str] | None = "english",
+        stem: str | None = None,
+        ngrams: tuple[int, int] | None = (1, 1),
+        char_ngrams: tuple[int, int] | None = None,
+        symbols: bool = False,
+        min_df: float = 1,
+        max_df: float = 1.0,
+        max_ngrams: int = 4_000_000,
+        tokenizer: str | Callable[[str], Iterable[str]] = "builtin",
+        strip: Sequence[str] = (),
+        keep_label_headers: bool = False,
+        context: int | None = None,
+        tf: str = "log",
+        idf: str | None = "smooth",
+        normalize: str | None = "l2",
+    ) -> None:
+        self.stop_words = stop_words
+        self.stem = stem
+        self.ngrams = ngrams
+        self.char_ngrams = char_ngrams
+        self.symbols = symbols
+        self.min_df = min_df
+        self.max_df = max_df
+        self.max_ngrams = max_ngrams
+        self.tokenizer = tokenizer
+        self.strip = strip
+        self.keep_label_headers = keep_label_headers
+        self.context = context
+        self.tf = tf
+        self.idf = idf
+        self.normalize = normalize
+
+    def fit(self, texts: Iterable[str], y: Any = None) -> Self:
+        self.fit_transform(texts)
+        return self
+
+    def fit_transform(self, texts: Iterable[str], y: Any = None) -> csr_matrix:
+        text = self.get_params(deep=False)
+        weights = {key: text.pop(key) for key in WeightingSettings.model_fields if key in text}
+        settings = load_config({"text": text, "weighting": weights})
+        tokens = tokenize(checked_texts(texts), settings.text)
+        counts, vocabulary = count_terms(tokens, settings.text)
+        weighting = learn_weighting(counts, settings.text, settings.weighting)
+        if not weighting.idf.any():
+            raise DataError("The texts have no terms. Loosen stop_words, min_df or max_df.")
+        self._text, self._encoder = settings.text, Encoder(vocabulary, weighting)
+        self._columns = np.flatnonzero(weighting.idf).astype(np.uint32)
+        self.idf_ = weighting.idf[self._columns]
+        return self._matrix(weighting.apply(counts))
+
+    def transform(self, texts: Iterable[str]) -> csr_matrix:
+        check_is_fitted(self, "idf_")
+        return self._matrix(self._encoder.encode(tokenize(checked_texts(texts), self._text)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self, "idf_")
+        return np.array(self._encoder.vocabulary.names(self._columns.tolist()), object)
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """Each term's column."""
+        if getattr(self, "_named", (None,))[0] is not self._encoder:
+            names = self.get_feature_names_out()
+            self._named = self._encoder, {name: column for column, name in enumerate(names)}
+        return self._named[1]
+
+    def _matrix(self, rows: Rows) -> csr_matrix:
+        if len(self._columns) < rows.width:
+            rows = restrict(rows, View(self._columns, np.ones_like(self.idf_)))
+        return rows.to_scipy()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags

@@ -1,0 +1,1 @@
+"""Counts in; weighted vectors, and the terms of each category, out."""

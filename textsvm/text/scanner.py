@@ -1,0 +1,216 @@
+"""The compiled tokenizer: UTF-8 bytes in, numbered words out.
+
+A word is a run of letters, digits and combining marks. In scripts that are written without
+spaces, every two neighbouring characters are a word. ASCII is lowercased here; other spellings
+are evened out later, once for each distinct word.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from textsvm.jit import compiled, inlined
+from textsvm.rows import offsets
+from textsvm.text.characters import LETTER, MARK, SYMBOL, UNSPACED, character_kinds
+
+_PADDING = bytes(8)  # Words are read eight bytes at a time.
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Spans(NamedTuple):
+    """Where the words of some documents lie in a buffer."""
+
+    buffer: np.ndarray  # uint8
+    #: Each word's first byte and the byte after its last, in turn.
+    edges: np.ndarray
+    #: The number of each document's first word.
+    starts: np.ndarray
+
+
+def find_words(texts: Sequence[str], symbols: bool) -> Spans:
+    """Split texts into words and, with `symbols`, single punctuation marks and emoji."""
+    encoded = [text.encode("utf-8", "replace") for text in texts]
+    content = bytearray().join([*encoded, _PADDING])
+    buffer, starts = np.frombuffer(content, np.uint8), offsets(list(map(len, encoded)))
+    edges = np.empty(2 * len(buffer), np.uint32)
+    _find_edges(buffer, starts, character_kinds(content.isascii()), symbols, edges)
+    return Spans(buffer, edges[: 2 * starts[-1]], starts)
+
+
+def split_at_nul(content: bytes) -> Spans:
+    """Words that have been found already, each followed by a NUL."""
+    buffer = np.frombuffer(bytearray(content) + _PADDING, np.uint8)
+    ends = np.flatnonzero(buffer[: len(content)] == 0)
+    edges = np.zeros(2 * len(ends), np.uint32)
+    edges[1::2], edges[2::2] = ends, ends[:-1] + 1
+    return Spans(buffer, edges, offsets([len(ends)]))
+
+
+def number_words(spans: Spans) -> tuple[np.ndarray, bytes]:
+    """Each word's number, by first appearance, and the distinct words, each followed by a NUL."""
+    buffer, edges, _ = spans
+    count = len(edges) // 2
+    numbers = np.empty(count, np.uint32)
+    # In scripts without spaces words overlap, so their bytes can add up to twice the buffer's.
+    spelling = np.empty(2 * len(buffer) + count, np.uint8)
+    size = _number(buffer, _eights(buffer), edges, numbers, spelling, _eights(spelling))
+    return numbers, spelling[:size].tobytes()
+
+
+def _eights(buffer: np.ndarray) -> np.ndarray:
+    """The eight bytes that start at each position, as one number."""
+    return np.ndarray((len(buffer) - 7,), "<u8", buffer, strides=(1,))
+
+
+@inlined
+def _character(buffer: np.ndarray, at: int, kinds: np.ndarray) -> tuple[int, int]:
+    """The kind of the character at a position, and the position of the next."""
+    code = np.int64(buffer[at])
+    size = 1 + (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)
+    if size > 1:
+        code &= 0xFF >> (size + 1)
+        for following in range(at + 1, at + size):
+            code = code << 6 | buffer[following] & 0x3F
+    return np.int64(kinds[code]) if code < len(kinds) else 0, at + size
+
+
+@compiled
+def _find_edges(
+    buffer: np.ndarray, starts: np.ndarray, kinds: np.ndarray, symbols: bool, edges: np.ndarray
+) -> None:
+    """Fill `edges`, lowercase ASCII in place, and turn `starts` from bytes into words."""
+    count, stop = 0, 0
+    for document in range(1, len(starts)):
+        start, stop = stop, starts[document]
+        text, bits = buffer[start:stop], np.uint8(0)
+        for at in range(len(text)):
+            bits |= text[at]
+            text[at] += np.uint8(32) * (np.uint8(text[at] - 65) < 26)
+        if bits < 128 and not symbols:
+            count = _ascii_edges(buffer, start, stop, kinds, edges, count)
+        else:
+            count = _unicode_edges(buffer, start, stop, kinds, symbols, edges, count)
+        starts[document] = count // 2
+
+
+@inlined
+def _ascii_edges(
+    buffer: np.ndarray, start: int, stop: int, kinds: np.ndarray, edges: np.ndarray, count: int
+) -> int:
+    """The usual case, several times as fast because nothing in it branches."""
+    filled, inside = np.uint64(count), False
+    for at in range(np.uint64(start), np.uint64(stop)):
+        letter = kinds[buffer[at]] == LETTER
+        edges[filled] = at
+        filled += np.uint64(letter != inside)
+        inside = letter
+    edges[filled] = stop
+    return np.int64(filled) + inside
+
+
+@inlined
+def _unicode_edges(
+    buffer: np.ndarray,
+    start: int,
+    stop: int,
+    kinds: np.ndarray,
+    symbols: bool,
+    edges: np.ndarray,
+    count: int,
+) -> int:
+    at, previous, paired = start, -1, False
+    while at < stop:
+        first = at
+        kind, at = _character(buffer, at, kinds)
+        following = 0
+        if kind in (LETTER, UNSPACED, SYMBOL):
+            while at < stop:
+                following, after = _character(buffer, at, kinds)
+                if following != MARK and not following == kind == LETTER:
+                    break
+                at = after
+        if kind == UNSPACED:
+            # A character is a word by itself only if it has no neighbour.
+            begin, paired = previous if paired else first, at < stop and following == UNSPACED
+            previous = first
+            if begin == first and paired:
+                continue
+            first = begin
+        if kind in (LETTER, UNSPACED) or (symbols and kind == SYMBOL):
+            edges[count], edges[count + 1] = first, at
+            count += 2
+    return count
+
+
+@inlined
+def _chunk(eights: np.ndarray, at: np.uint64, stop: np.uint64) -> np.uint64:
+    """Up to eight bytes from `at`, without those from `stop` on."""
+    unused = np.uint64(64) - np.uint64(8) * min(stop - at, np.uint64(8))
+    return eights[at] << unused >> unused if stop > at else np.uint64(0)
+
+
+@compiled
+def _number(
+    buffer: np.ndarray,
+    eights: np.ndarray,
+    edges: np.ndarray,
+    numbers: np.ndarray,
+    spelling: np.ndarray,
+    spelled: np.ndarray,
+) -> int:
+    """Number words through an open-addressed table, and return the bytes used in `spelling`.
+
+    A slot holds a key, and the word's place in `spelling` and number. The key of a word under
+    eight bytes is the word itself; of a longer one, a hash, and then the bytes are compared.
+    """
+    eight, half, top = np.uint64(8), np.uint64(32), np.uint64(0xFF << 56)
+    bits = 8 if len(numbers) < 1000 else 14
+    table = np.zeros((1 << bits, 2), np.uint64)
+    distinct, size = np.uint64(0), np.uint64(0)
+    for word in range(len(numbers)):
+        start, stop = np.uint64(edges[2 * word]), np.uint64(edges[2 * word + 1])
+        length, key = stop - start, _chunk(eights, start, stop)
+        if length >= eight:
+            for at in range(start + eight, stop, eight):
+                key = (key ^ key >> half) * _MIX + _chunk(eights, at, stop)
+            key = (key ^ key >> half) * _MIX >> eight | top
+        slot = key * _MIX >> np.uint64(64 - bits)
+        while table[slot, 1]:
+            if table[slot, 0] == key:
+                if length < eight:
+                    break
+                other = table[slot, 1] >> half
+                same = other + length < size and spelling[other + length] == 0
+                for at in range(np.uint64(0), length if same else np.uint64(0), eight):
+                    theirs = _chunk(spelled, other + at, other + length)
+                    same &= _chunk(eights, start + at, stop) == theirs
+                if same:
+                    break
+            slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+        if table[slot, 1]:
+            numbers[word] = np.uint32(table[slot, 1]) - np.uint32(1)
+            continue
+        numbers[word] = distinct
+        distinct += np.uint64(1)
+        table[slot, 0], table[slot, 1] = key, size << half | distinct
+        for at in range(length):
+            spelling[size + at] = buffer[start + at]
+        spelling[size + length] = 0
+        size += length + np.uint64(1)
+        if 2 * distinct > len(table):
+            bits += 2
+            table = _moved(table, bits)
+    return size
+
+
+@inlined
+def _moved(old: np.ndarray, bits: int) -> np.ndarray:
+    table = np.zeros((1 << bits, 2), np.uint64)
+    for entry in range(len(old)):
+        if old[entry, 1]:
+            slot = old[entry, 0] * _MIX >> np.uint64(64 - bits)
+            while table[slot, 1]:
+                slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+            table[slot, 0], table[slot, 1] = old[entry, 0], old[entry, 1]
+    return table
