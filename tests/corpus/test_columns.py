@@ -7,7 +7,7 @@ from textsvm.corpus import Expected
 from textsvm.errors import DataError
 
 TEAMS = ["billing", "shipping", "login"] * 6
-TEXTS = [f"{'please help look'.split()[i % 2]} with my problem number {i}" for i in range(18)]
+TEXTS = [f"{('please', 'help')[i % 2]} with my problem number {i}" for i in range(18)]
 
 
 @pytest.fixture
@@ -60,6 +60,11 @@ def test_an_empty_list_of_labels_is_not_a_missing_one(save, read):
     assert read(path).labels == [()]
 
 
+def test_records_may_mix_label_and_labels(save, read):
+    path = save("a.jsonl", '{"text": "a", "labels": [1, 2]}\n{"text": "b", "label": 1}\n')
+    assert read(path).labels == [("1", "2"), ("1",)]
+
+
 @pytest.mark.parametrize(
     ("cells", "last"),
     [
@@ -96,7 +101,7 @@ def test_several_columns_of_names_are_gathered(table, read):
 
 
 def test_what_gives_the_label_away_is_pointed_out(table, read):
-    prefixed = [f"[{team[:4].upper()}-{i}] {TEXTS[i]}" for i, team in enumerate(TEAMS)]
+    prefixed = [f"Queue: [{team[:4].upper()}-{i}] {TEXTS[i]}" for i, team in enumerate(TEAMS)]
     assert "gives away" in read(table(text=prefixed, label=TEAMS)).notices
     assert "'queue'" in read(table(text=TEXTS, label=TEAMS, queue=[1, 2, 3] * 6)).notices
     assert not read(table(text=TEXTS, label=TEAMS, queue=[1, 2] * 9)).notices

@@ -165,6 +165,7 @@ def test_a_mistyped_name_gets_the_nearest(save, read):
 def test_another_encoding_can_be_named(save, read):
     path = save("a.csv", "text,label\nпривет,да\n".encode("cp1251"))
     assert read(path, encoding="cp1251").texts == ["привет"]
+    assert "--encoding" in read(path).notices
 
 
 def test_a_late_bad_byte_names_its_line(save, read, small_blocks):

@@ -7,7 +7,6 @@ import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
-from textsvm.config import dump_config
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.records import quoted, some
 from textsvm.errors import TextSVMError, suggest
@@ -19,6 +18,15 @@ _MEASURES = {"accuracy": "accuracy", "micro_f1": "micro F1", "macro_f1": "macro 
 
 def fact(title: str, text: object) -> None:
     say(f"{title:<10}{text}")
+
+
+def _spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _assignments(settings: dict[str, object]) -> str:
+    """Settings as `--set` takes them."""
+    return ", ".join(f"{key}={_spelled(value)}" for key, value in settings.items())
 
 
 def describe_reading(dataset: Dataset) -> None:
@@ -39,7 +47,7 @@ def describe_training(model: Model) -> None:
     summary = model.summary
     fact("Pipeline", f"{summary['pipeline']}, with {summary['terms']:,} terms")
     if chosen := summary["chosen"]:
-        fact("Chose", ", ".join(f"{key}={json.dumps(value)}" for key, value in chosen.items()))
+        fact("Chose", _assignments(chosen))
     if quality := summary.get("quality"):
         keys = ("micro_f1" if model.multilabel else "accuracy", "macro_f1")
         measures = ", ".join(f"{_MEASURES[key]} {quality[key]:.3f}" for key in keys)
@@ -62,7 +70,10 @@ def describe_model(model: Model, labels: Sequence[str], words: int) -> None:
         fact("Columns", f"text from {quoted(text)}")
     describe_training(model)
     say("\nSettings", "bold")
-    say(dump_config(model.settings).rstrip())
+    unrelated = {"task", "data", "search", "compare", "attribution", "report"}
+    settings = model.settings.model_dump(mode="json", exclude=unrelated, exclude_none=True)
+    for key, value in settings.items():
+        say(f"{key:<14}{_assignments(value) if isinstance(value, dict) else _spelled(value)}")
     say("\nStrongest words", "bold")
     names = [shorten(model.labels[number], 60) for number in numbers]
     width = min(max(map(len, names)), 28)

@@ -105,6 +105,15 @@ def data_settings(flags: Mapping[str, Any]) -> "DataSettings":
     return configured({}, (), flags).data
 
 
+def protect_inputs(output: Path, *sources: str | Path | None) -> None:
+    """Refuse an output that is one of the files read, also by a pattern or on standard input."""
+    from textsvm.corpus import source_paths
+    from textsvm.storage import refuse_to_replace
+
+    names = ["/dev/stdin" if source == "-" else source for source in sources if source]
+    refuse_to_replace(output, [path for name in names for path in source_paths(name)])
+
+
 @contextmanager
 def working(address: str | None = None, *, shown: bool = True) -> Iterator[None]:
     """Show progress inside this block, and use the cluster at `address` if there is one."""

@@ -52,16 +52,15 @@ def predict(
     DATA is a table, a folder, a file with a document on each line, or - for standard input.
     """
     from textsvm.categorize.model_file import load_model
-    from textsvm.corpus import Expected, open_corpus, source_paths
+    from textsvm.corpus import Expected, open_corpus
     from textsvm.output.answers import Request
     from textsvm.output.predictions import write_predictions
     from textsvm.report.terminal import warn
-    from textsvm.storage import refuse_to_replace
 
     output = None if str(output) == "-" else output
-    form = form or _form(output)
+    form = _form(output, form)
     if output:
-        refuse_to_replace(output, [model_path, *source_paths(data)])
+        options.protect_inputs(output, model_path, data)
     model = load_model(model_path)
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
@@ -86,9 +85,12 @@ def predict(
         click.echo(f"Wrote {click.format_filename(output)}: {counts}.", err=True)
 
 
-def _form(output: Path | None) -> str:
+def _form(output: Path | None, asked: str | None) -> str:
     if output is None:
-        return "text" if sys.stdout.isatty() else "jsonl"
-    if output.suffix.lower() not in _FORMS:
-        raise TextSVMError(f"{output}: end the name in .csv, .jsonl or .xlsx, or use --as.")
-    return _FORMS[output.suffix.lower()]
+        return asked or ("text" if sys.stdout.isatty() else "jsonl")
+    by_suffix = _FORMS.get(output.suffix.lower())
+    if asked and by_suffix not in (None, asked):
+        raise TextSVMError(f"{output}: the name does not fit --as {asked}. Change one of them.")
+    if form := asked or by_suffix:
+        return form
+    raise TextSVMError(f"{output}: end the name in .csv, .jsonl or .xlsx, or use --as.")

@@ -46,16 +46,15 @@ def train(
     from textsvm.categorize.dataset import Dataset
     from textsvm.categorize.model_file import save_model
     from textsvm.cli.describe import describe_reading, describe_training, fact
-    from textsvm.corpus import Expected, open_corpus, source_paths
+    from textsvm.corpus import Expected, open_corpus
     from textsvm.report.terminal import warn
-    from textsvm.storage import refuse_to_replace
 
     assignments += (f"precision={precision}",) if precision else ()
     settings = options.configured(config, assignments, flags)
     if settings.task != "categorize":
         raise ConfigError(f"{config}: this config is for attribution. Use `textsvm attribute`.")
     held = settings.data.validation
-    refuse_to_replace(output, [config, *source_paths(data), *source_paths(held or "")])
+    options.protect_inputs(output, config, data, held)
     _refuse_other_files(output)
     with options.working(cluster):
         corpus = open_corpus(data, settings.data)

@@ -48,7 +48,8 @@ class LabelReader:
         columns = [self._column(table, chunk, name) for name in self.columns]
         if len(columns) == 1:
             return columns[0]
-        return [tuple(chain(*filter(None, row))) or None for row in zip(*columns, strict=True)]
+        filled = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
+        return [tuple(chain(*row)) if row else None for row in filled]
 
     def _column(self, table: Table, chunk: Chunk, name: str) -> list[Labels]:
         values, of_text, of_list = chunk.column(name), cache(self._of_text), cache(_tidy)
@@ -112,7 +113,7 @@ def find_label_reader(
     cells = Counter(as_texts([value for value in values if not isinstance(value, list)]))
     on = sum(count for cell, count in cells.items() if _state(cell))
     other = sum(count for cell, count in cells.items() if _state(cell) is None)
-    if len(columns) > 1 and on > other:
+    if len(columns) > 1 and on > other and "label" not in columns:
         return LabelReader(columns, switches=True), []
     if separator:
         return LabelReader(columns, separator), []

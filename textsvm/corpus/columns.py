@@ -146,6 +146,10 @@ def _find_text(table: Table, free: Sample) -> tuple[list[str], list[str]]:
 
 
 def _find_labels(table: Table, free: Sample) -> list[str]:
+    if {"label", "labels"} <= free.keys():
+        pairs = zip(free["label"], free["labels"], strict=True)
+        if all(None in pair for pair in pairs):  # Each record has the one key or the other.
+            return ["label", "labels"]
     filled = {name: cells for name in free if (cells := _filled(free[name]))}
     repeating = [
         name

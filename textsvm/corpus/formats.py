@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from textsvm.config.data import DataSettings, Format
 from textsvm.corpus import libsvm, lines
-from textsvm.corpus.decoding import COMPRESSIONS, open_text
+from textsvm.corpus.decoding import COMPRESSIONS, TextFile, open_text
 from textsvm.corpus.delimited import delimited_table, find_dialect, fit
 from textsvm.corpus.folders import NOT_TEXT
 from textsvm.corpus.json_records import json_table
@@ -66,6 +67,18 @@ def open_file(
     file, opening = open_text(path, data.encoding, once=not labelled)
     if kind is None or (data.format is None and suffix_of(path) == ".tsv"):
         kind = _recognize(opening, data, wanted, tsv=kind == "csv", labelled=labelled)
+    if kind == "libsvm":
+        return libsvm.libsvm_corpus(file, labelled=labelled)
+    table = _text_table(kind, file, opening, data, wanted)
+    if file.encoding == "cp1252" and not data.encoding:
+        notice = f"{file.name}: read as Windows-1252. If letters come out wrong, use --encoding."
+        return replace(table, notices=[notice, *table.notices])
+    return table
+
+
+def _text_table(
+    kind: Format, file: TextFile, opening: str, data: DataSettings, wanted: Collection[str]
+) -> Table:
     match kind:
         case "json":
             return json_table(file, opening)
@@ -73,8 +86,6 @@ def open_file(
             return lines.fasttext_table(file)
         case "libmultilabel":
             return lines.libmultilabel_table(file, opening)
-        case "libsvm":
-            return libsvm.libsvm_corpus(file, labelled=labelled)
         case "lines":
             return lines.plain_table(file)
     return delimited_table(file, opening, find_dialect(opening, data.separator, wanted), wanted)

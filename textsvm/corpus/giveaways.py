@@ -3,11 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 from textsvm.corpus.records import quoted
 
-_FIRST_WORD = re.compile(r"\W*([^\W\d_]*)")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+#: A prefix may take a few words to come to the point, as `Queue: billing` does.
+_PREFIX_WORDS = 3
 _FEWEST_DOCUMENTS = 12
 Labels = Sequence[tuple[str, ...]]
 
@@ -25,11 +28,12 @@ def gives_away(values: Sequence[str], labels: Labels) -> bool:
 
 
 def prefix_notices(name: str, what: str, texts: Any, labels: Labels) -> list[str]:
-    words = [match[1].casefold() for text in texts if (match := _FIRST_WORD.match(text[:80]))]
-    if not gives_away(words, labels):
-        return []
-    examples = quoted([word for word, _ in Counter(words).most_common(4) if word][:3])
-    return [
-        f"{name}: the first word of the {what} ({examples}) all but gives away the label. If new "
-        "documents will not have it, remove it, or the quality to expect will be far too high."
-    ]
+    starts = [_WORD.findall(text[:80].casefold())[:_PREFIX_WORDS] for text in texts]
+    for words in zip_longest(*starts, fillvalue=""):
+        if gives_away(words, labels):
+            examples = quoted([word for word, _ in Counter(words).most_common(4) if word][:3])
+            return [
+                f"{name}: the start of the {what} ({examples}) all but gives away the label. If "
+                "new documents will lack it, remove it, or the quality to expect is far too high."
+            ]
+    return []

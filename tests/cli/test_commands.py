@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+COMMAND = [sys.executable, "-m", "textsvm"]
+
+
+def test_train_says_what_it_read_and_what_to_expect(textsvm):
+    said = textsvm("train tickets.csv -o m.tsvm").stdout
+    for fact in ("120 documents", "'Message'", "'Team'", "billing (40)", "auto", "accuracy"):
+        assert fact in said
+
+
+def test_train_states_the_cost_of_abstaining(textsvm):
+    assert "90.0% was asked" in textsvm("train tickets.csv -o m.tsvm --precision 0.9").stdout
+
+
+def test_inspect_shows_settings_and_strongest_words(trained):
+    said = trained("inspect m.tsvm --label Billing --words 8").stdout
+    assert "k=300" in said
+    assert "refund" in said.splitlines()[-1]
+
+
+def test_evaluate_and_run_write_run_folders(trained):
+    trained("evaluate m.tsvm tickets.csv --out measured")
+    trained("run classic --set data.train=tickets.csv --set report.page=false --out ran")
+    for folder in ("measured", "ran"):
+        assert json.loads(Path(folder, "results.json").read_text())["metrics"]["accuracy"] > 0.9
+
+
+def test_compare_takes_a_run_and_a_file_of_predictions(trained):
+    trained("evaluate m.tsvm tickets.csv --out measured")
+    trained("predict m.tsvm tickets.csv -o other.csv")
+    assert "other" in trained("compare measured other.csv --out compared").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train ticket.csv -o n.tsvm", "Did you mean 'tickets.csv'"),
+        ("train tickets.csv -o tickets.csv", "replace an input"),
+        ("train m.tsvm -o tickets.csv", "is no model"),
+        ("train tickets.csv -o .", "is no model"),
+        ("train tickets.csv -o tickets.csv/m", "cannot write"),
+        ("train tickets.csv -o n --text Mesage", "'Message', 'Team'"),
+        ("train tickets.csv -o n --text Team --label Team", "both text and label"),
+        ("train tickets.csv -o n --label Team --date Team", "not read as a date"),
+        (
+            "train tickets.csv -o n --label Team --date Team --date-format %Y%Y",
+            "not read as a date",
+        ),
+        ("train tickets.csv -o n --encoding hex", "should be an encoding"),
+        ("train tickets.csv -o n --encoding utf-16", "not utf-16"),
+        ("train tickets.csv -o n --separator ;;", "one character"),
+        ("train tickets.csv -o n --format excel", "not a whole workbook"),
+        ("train tickets.csv -o n --format lines", "no labels"),
+        ("train tickets.csv -o n --set model.c=1", "Did you mean"),
+        ("train tickets.csv -o n --precision 95", "--precision"),
+        ("train tickets.csv -o n --precision nan", "precision"),
+        (f"train {'x' * 300} -o n", "too long"),
+        ("predict tickets.csv m.tsvm", "tickets.csv"),
+        ("predict m.tsvm m.tsvm", "cannot be read"),
+        ("predict m.tsvm tickets.csv -o ./tickets.csv", "replace an input"),
+        ("predict m.tsvm *.csv -o tickets.csv", "replace an input"),
+        ("predict m.tsvm tickets.csv -o out.pdf", ".csv, .jsonl or .xlsx"),
+        ("predict m.tsvm tickets.csv -o out.xlsx --as csv", "--as"),
+        ("predict m.tsvm tickets.csv --top 0", "--top"),
+        ("inspect m.tsvm --label biling", "Did you mean 'billing'"),
+        ("inspect absent.tsvm", "absent.tsvm"),
+        ("run reutres", "Did you mean 'reuters'"),
+        ("attribute absent absent", "absent"),
+        ("--threads 0 run reuters", "--threads"),
+    ],
+    ids=lambda value: value[:60],
+)
+def test_bad_input_gets_one_message_and_harms_nothing(line, message, trained):
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    result = trained(line, 2)
+    assert message in result.stderr
+    assert not result.stdout
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+def test_ctrl_c_ends_with_130(textsvm, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("textsvm.categorize.training.train", interrupt)
+    textsvm("train tickets.csv -o m.tsvm", 130)
+    assert not Path("m.tsvm").exists()
+
+
+def test_a_reader_that_leaves_early_causes_no_complaint(trained):
+    Path("many.txt").write_text("refund please\n" * 20_000)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "predict", "m.tsvm", "many.txt"], **pipes) as process:
+        assert b"billing" in process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_output_never_replaces_redirected_input(trained):
+    with Path("tickets.csv").open() as stdin:
+        arguments = [*COMMAND, "predict", "m.tsvm", "-o", "tickets.csv"]
+        result = subprocess.run(arguments, stdin=stdin, capture_output=True, text=True)
+    assert "replace an input" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "unwanted"),
+    [
+        ("--help", {"numpy", "pydantic", "rich"}),
+        ("train tickets.csv -o n.tsvm", {"pandas", "pyarrow", "sklearn", "nltk", "matplotlib"}),
+        ("predict m.tsvm tickets.csv", {"pandas", "pyarrow", "sklearn", "nltk", "matplotlib"}),
+    ],
+)
+def test_slow_imports_stay_off_the_usual_path(line, unwanted, trained):
+    arguments = [sys.executable, "-X", "importtime", "-m", "textsvm", *line.split()]
+    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    imported = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
+    assert "click" in imported
+    assert not imported & unwanted
