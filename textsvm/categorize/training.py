@@ -1,14 +1,15 @@
 """Training: validate and search, fit on everything, and learn how far to trust the result."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from textsvm import memory
 from textsvm.categorize.calibration import REVIEW_BELOW, Calibration, abstention_cutoff, calibrate
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.decisions import Rule
+from textsvm.categorize.effort import require_memory, work
 from textsvm.categorize.fitting import fit
 from textsvm.categorize.model import Model
 from textsvm.categorize.validation import (
@@ -24,7 +25,6 @@ from textsvm.config import Settings
 from textsvm.errors import ConfigError, DataError
 from textsvm.evaluation.search import search
 from textsvm.features.encoder import Encoder
-from textsvm.parallel import thread_count
 from textsvm.progress import stage
 
 
@@ -45,7 +45,7 @@ def train(dataset: Dataset, settings: Settings, validation: Dataset | None = Non
     summary["text_columns"] = dataset.corpus.layout.get("text_columns")
     held_out, trials, notices = None, [], []
     if plan := plan_validation(dataset, settings, validation):
-        best, trials = search(settings, lambda candidate: _attempt(dataset, plan, candidate))
+        best, trials = search(settings, partial(_attempt, dataset, plan), partial(work, plan))
         settings, (held_out, rule) = best.settings, best.outcome
         summary["chosen"] = best.changes
         summary["quality"] = quality_of(rule, held_out)
@@ -57,7 +57,7 @@ def train(dataset: Dataset, settings: Settings, validation: Dataset | None = Non
             notices.append("The documents are too few or too alike to measure quality on.")
     calibration, cutoff, summary["abstention"] = _trust(held_out, rule, settings)
 
-    _require_memory(dataset, settings)
+    require_memory(dataset, settings)
     examples = examples_of(dataset, settings)
     with stage("Training"):
         fitted = fit(examples, settings)
@@ -92,7 +92,7 @@ def _check(dataset: Dataset, settings: Settings) -> None:
 def _attempt(
     dataset: Dataset, plan: Plan, settings: Settings
 ) -> tuple[float, tuple[HeldOut, Rule]]:
-    _require_memory(plan.dataset, settings)
+    require_memory(plan.dataset, settings)
     held_out = score_held_out(plan, settings)
     rule = learn_rule(dataset, settings, held_out)
     quality, metric = quality_of(rule, held_out), settings.search.metric
@@ -126,17 +126,3 @@ def _trust(
             "coverage": float(answered.mean()),
         },
     )
-
-
-def _require_memory(dataset: Dataset, settings: Settings) -> None:
-    if dataset.numeric:
-        return
-    text, words = settings.text, len(dataset.tokens(settings.text).stream)
-    # A word starts a term of each length, has about five characters, and often repeats.
-    word_sizes, character_sizes = (
-        s[1] - s[0] + 1 if s else 0 for s in (text.ngrams, text.char_ngrams)
-    )
-    entries = 0.6 * words * (word_sizes + 5 * character_sizes)
-    copies = 2 + (thread_count() if settings.weighting.scale != "none" else 0)
-    remedy = "Use shorter text.ngrams, no text.char_ngrams, no weighting.scale, or fewer documents."
-    memory.require(8 * entries * copies, f"Training on {words:,} words", remedy)

@@ -91,7 +91,7 @@ def score_held_out(plan: Plan, settings: Settings) -> HeldOut:
     if outside is not None:
         examples, splits = _with_outside(examples, plan.dataset, outside, settings)
     model = settings.model
-    if model.learner == "svm" and model.kernel == "linear" and np.inf > model.C and not model.tol:
+    if model.learner == "svm" and not model.uses_smo and not model.tol:
         settings = override(settings, {"model.tol": _FOLD_TOLERANCE})
     scores = np.concatenate(list(map(partial(_score_split, examples, settings), splits)))
     truth = examples.targets.take(np.concatenate([held for _, held in splits])).to_mask()

@@ -8,7 +8,7 @@ from textsvm.config.attribution import AttributionSettings
 from textsvm.config.data import DataSettings
 from textsvm.config.model import ModelSettings
 from textsvm.config.reporting import CompareSettings, ReportSettings
-from textsvm.config.section import Changes, Fraction, Section
+from textsvm.config.section import Changes, Fraction, Positive, Section
 from textsvm.config.text import SelectSettings, TextSettings, WeightingSettings
 
 
@@ -27,6 +27,11 @@ class SearchSettings(Section):
     candidates: list[Changes] = Field([], description="Sets of changes to try, each on the grid.")
     steps: list[list[Changes]] = Field(
         [], description="Rounds of changes, each tried on the best settings so far."
+    )
+    budget: Positive | None = Field(
+        None,
+        description="Skip the `steps` that would take the search past this much work: billions "
+        "of matrix entries times labels, each about ten seconds on two cores.",
     )
     metric: Literal["auto", "accuracy", "micro_f1", "macro_f1"] = Field(
         "auto", description="`auto` is accuracy or, on multi-label data, micro plus macro F1."

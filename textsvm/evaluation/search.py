@@ -1,7 +1,8 @@
 """The one loop that chooses among candidates by their held-out quality."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Generic, TypeVar
 
 from textsvm.config import Settings, override, search_steps
@@ -20,22 +21,29 @@ class Trial(Generic[Outcome]):
 
 
 def search(
-    settings: Settings, attempt: Callable[[Settings], tuple[float, Outcome]]
+    settings: Settings,
+    attempt: Callable[[Settings], tuple[float, Outcome]],
+    work: Callable[[Settings], float],
 ) -> tuple[Trial[Outcome], list[dict[str, Any]]]:
     """Try what `settings.search` lists. Returns the winner, and a record of every trial.
 
     Of equal scores the earlier wins. With nothing to search, the settings themselves are tried.
+    The budget counts `work` and not seconds, so that every machine makes the same choice.
     """
-    steps: Iterable[list[Changes]] = list(search_steps(settings.search)) or [[{}]]
+    steps = list(search_steps(settings.search)) or [[{}]]
     base = override(settings, {"search": {"grid": {}, "candidates": [], "steps": []}})
+    listed = bool(settings.search.grid or settings.search.candidates)
+    left = settings.search.budget or inf
     best: Trial[Outcome] | None = None
     tried: list[Settings] = []
     records: list[dict[str, Any]] = []
     with stage("Validating", sum(map(len, steps))) as advance:
         for step in steps:
-            so_far = best.changes if best else {}
+            so_far, required = best.changes if best else {}, listed and not best
             for changes in ({**so_far, **candidate} for candidate in step):
-                if (candidate := override(base, changes)) not in tried:
+                candidate = override(base, changes)
+                if candidate not in tried and (required or not best or work(candidate) <= left):
+                    left -= work(candidate)
                     trial = Trial(changes, candidate, *attempt(candidate))
                     tried.append(candidate)
                     records.append({"changes": changes, "score": trial.score})

@@ -39,8 +39,10 @@ def relevance(both: np.ndarray, df: np.ndarray) -> np.ndarray:
 
 def log_ratio(both: np.ndarray, df: np.ndarray) -> np.ndarray:
     """The size of the naive Bayes log ratio (Wang and Manning 2012), with add-one smoothing."""
-    inside, outside = (1 + both).astype(np.float32), (1 + df - both).astype(np.float32)
-    return np.abs(np.log(inside / outside * (outside.sum() / inside.sum())))
+    inside, outside = both.astype(np.float32), (df - both).astype(np.float32)
+    terms = np.count_nonzero(df)
+    balance = np.float32((terms + df.sum() - both.sum() + 1) / (terms + both.sum() + 1))
+    return np.abs(np.log((inside + 1) / (outside + 1) * balance))
 
 
 _SCORES = {"mutual_information": mutual_information, "chi2": chi2}
@@ -53,24 +55,27 @@ class Viewer:
 
     rows: Rows
     df: np.ndarray
-    #: The columns in use: by falling frequency if terms are selected, else rising.
-    columns: np.ndarray
+    #: The columns in use, by falling frequency. Needed only where terms are selected.
+    by_frequency: np.ndarray
     select: SelectSettings
     scale: str
 
     def __call__(self, positives: np.ndarray) -> View:
-        both, columns = document_frequencies(self.rows, positives), self.columns
-        if self.select.k != "all":
+        both, df = document_frequencies(self.rows, positives), self.df
+        if self.select.k == "all":
+            columns = np.arange(len(df), dtype=np.uint32)
+        else:
             columns = self._best(both, len(positives), self.select.k)
         if self.scale == "none":
             return View(columns, np.ones(len(columns), np.float32))
-        return View(columns, _SCALES[self.scale](both.take(columns), self.df.take(columns)))
+        scale = _SCALES[self.scale](both, df)
+        return View(columns, scale if self.select.k == "all" else scale[columns])
 
     def _best(self, both: np.ndarray, size: int, k: int) -> np.ndarray:
         """The k terms that score highest. Of equals, the one that the corpus used first wins."""
         present = np.flatnonzero(both != 0)
         # Among terms that the label never has, the more frequent always scores higher.
-        frequent = self.columns[: k + len(present)]
+        frequent = self.by_frequency[: k + len(present)]
         terms = np.concatenate([present, frequent[both[frequent] == 0][:k]])
         score = _SCORES[self.select.method](both[terms], self.df[terms], size, self.rows.height)
         if len(terms) > k:
@@ -84,7 +89,5 @@ def viewer(rows: Rows, select: SelectSettings, weighting: WeightingSettings) -> 
     if select.k == "all" and weighting.scale == "none":
         return None
     df = document_frequencies(rows, np.arange(rows.height))
-    columns = np.flatnonzero(df).astype(np.uint32)
-    if select.k != "all":
-        columns = columns[np.argsort(-df[columns], kind="stable")]
-    return Viewer(rows, df, columns, select, weighting.scale)
+    used = np.flatnonzero(df) if select.k != "all" else np.arange(0)
+    return Viewer(rows, df, used[np.argsort(-df[used], kind="stable")], select, weighting.scale)

@@ -63,18 +63,29 @@ def balanced_weights(members: Rows) -> np.ndarray:
 def restrict(rows: Rows, view: View) -> Rows:
     """The matrix that one label sees: the view's columns, scaled and numbered from 0."""
     width = len(view.columns)
+    if width == rows.width:
+        return rows._replace(data=_scaled(rows.indices, rows.data, view.scale))
     place = np.full(rows.width, width, np.uint32)
     place[view.columns] = np.arange(width, dtype=np.uint32)
     # Memory that is never written costs nothing, so the arrays can be as long as the original's.
     room = len(rows.data) + 1
     indptr = np.zeros_like(rows.indptr)
     kept = Rows(indptr, np.empty(room, np.uint32), np.empty(room, np.float32), width)
-    _keep_columns(rows, place, view.scale, kept)
-    return kept.between(0, rows.height)
+    _keep_columns(rows, place, kept)
+    kept = kept.between(0, rows.height)
+    return kept._replace(data=_scaled(kept.indices, kept.data, view.scale))
 
 
 @compiled
-def _keep_columns(rows: Rows, place: np.ndarray, scale: np.ndarray, kept: Rows) -> None:
+def _scaled(indices: np.ndarray, data: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    scaled = np.empty(len(data), np.float32)
+    for at in range(len(data)):
+        scaled[at] = data[at] * scale[indices[at]]
+    return scaled
+
+
+@compiled
+def _keep_columns(rows: Rows, place: np.ndarray, kept: Rows) -> None:
     end = np.uint64(0)
     for i in range(len(rows.indptr) - 1):
         # Writing every entry and moving on only for the kept ones avoids an unpredictable branch.
@@ -84,5 +95,3 @@ def _keep_columns(rows: Rows, place: np.ndarray, scale: np.ndarray, kept: Rows) 
             kept.data[end] = rows.data[at]
             end += np.uint64(column != kept.width)
         kept.indptr[i + 1] = end
-    for at in range(end):
-        kept.data[at] *= scale[kept.indices[at]]
