@@ -45,7 +45,7 @@ def test_top_gives_the_best_labels_first(trained):
 
 
 def test_very_many_labels_keep_only_the_best_scores(trained, monkeypatch):
-    monkeypatch.setattr("textsvm.output.json_lines.MOST_SCORES", 2)
+    monkeypatch.setattr("textsvm.output.json_lines.MANY_LABELS", 2)
     monkeypatch.setattr("textsvm.output.json_lines.BEST_FEW", 2)
     (record,) = records(trained("predict m.tsvm", stdin="refund invoice parcel"))
     assert set(record["scores"]) == {"billing", "shipping"}

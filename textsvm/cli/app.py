@@ -1,5 +1,6 @@
 """The `textsvm` command, and how it ends."""
 
+import gc
 import io
 import os
 import signal
@@ -73,4 +74,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the terminal's encoding lacks must not end a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
-    textsvm.main(argv, prog_name="textsvm", windows_expand_args=False)
+    # Documents make many small lists but no cycles, and each search for cycles walks all of Numba.
+    gc.set_threshold(200_000)
+    try:
+        textsvm.main(argv, prog_name="textsvm", windows_expand_args=False)
+    finally:
+        gc.freeze()  # Spares the search that Python makes as it exits.

@@ -31,7 +31,8 @@ def prefix_notices(name: str, what: str, texts: Any, labels: Labels) -> list[str
     starts = [_WORD.findall(text[:80].casefold())[:_PREFIX_WORDS] for text in texts]
     for words in zip_longest(*starts, fillvalue=""):
         if gives_away(words, labels):
-            examples = quoted([word for word, _ in Counter(words).most_common(4) if word][:3])
+            counts: Counter[str] = Counter(filter(None, words))
+            examples = quoted([word for word, _ in counts.most_common(3)])
             return [
                 f"{name}: the start of the {what} ({examples}) all but gives away the label. If "
                 "new documents will lack it, remove it, or the quality to expect is far too high."

@@ -11,8 +11,10 @@ from textsvm.categorize.model import Explanation, Model
 from textsvm.corpus import Batch
 from textsvm.rows import Rows, offsets
 
+#: With more labels than this, not every score is written.
+MANY_LABELS = 1000
 #: The most scores in one piece of work, which bounds memory whatever the number of labels.
-_MOST_SCORES = 2**19
+_MOST_SCORES = 2**21
 _MOST_DOCUMENTS = 10_000
 
 
@@ -45,7 +47,9 @@ class Answers:
 
 
 def pieces(batch: Batch, request: Request) -> Iterator[Batch]:
-    step = min(_MOST_SCORES // len(request.model.labels) + 1, _MOST_DOCUMENTS)
+    labels = len(request.model.labels)
+    # A score that is written takes several times the room of one that is not.
+    step = min(_MOST_SCORES // labels // (4 if labels <= MANY_LABELS else 1) + 1, _MOST_DOCUMENTS)
     documents = batch.documents
     for start in range(0, len(batch.ids), step):
         span = slice(start, start + step)

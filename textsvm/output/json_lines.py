@@ -1,23 +1,55 @@
-"""Predictions as JSON Lines."""
+"""Predictions as JSON Lines.
+
+Scores are most of the output, so no Python object is made for one: a whole batch is formatted
+as one JSON array, and a compiled loop deals its numbers out to the records.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
 from textsvm.corpus import Batch
 from textsvm.corpus.table import as_text
-from textsvm.jit import compiled
-from textsvm.output.answers import Answers, Request, best_labels, kept_columns
-from textsvm.rows import offsets
+from textsvm.jit import compiled, inlined
+from textsvm.output.answers import MANY_LABELS, Answers, Request, best_labels, kept_columns
+from textsvm.rows import Rows, offsets
 
-#: With more labels than this, a record holds the scores of the labels given and the best few.
-MOST_SCORES, BEST_FEW = 1000, 10
-_COMMA, _CLOSE, _NEWLINE = b",]\n"
+#: With very many labels, a record holds the scores of the labels given and of these few best.
+BEST_FEW = 10
+_COMMA, _BRACKET, _BRACE, _NEWLINE = b",]}\n"
 
 
-def json_lines(batch: Batch, answers: Answers, request: Request) -> bytes:
+class _Strings(NamedTuple):
+    """String `i` is `text[starts[i]:starts[i + 1]]`."""
+
+    text: np.ndarray
+    starts: np.ndarray
+
+
+def _packed(strings: list[bytes]) -> _Strings:
+    return _Strings(np.frombuffer(b"".join(strings), np.uint8), offsets(list(map(len, strings))))
+
+
+@lru_cache(maxsize=1)
+def _keys(labels: tuple[str, ...]) -> _Strings:
+    return _packed([orjson.dumps(label) + b":" for label in labels])
+
+
+def json_lines(batch: Batch, answers: Answers, request: Request) -> np.ndarray:
+    heads, keys = _heads(batch, answers, request), _keys(request.model.labels)
+    shown = _shown_scores(answers, request)
+    numbers = np.frombuffer(orjson.dumps(shown.data, option=orjson.OPT_SERIALIZE_NUMPY), np.uint8)
+    key_bytes = np.diff(keys.starts)[shown.indices].sum()
+    text = np.empty(len(heads.text) + key_bytes + len(numbers) - 1 + 2 * shown.height, np.uint8)
+    _deal(heads, keys, numbers, shown.indptr, shown.indices, text)
+    return text
+
+
+def _heads(batch: Batch, answers: Answers, request: Request) -> _Strings:
+    """Each record, as far as the opening brace of its scores."""
     # An id that came as a JSON number goes back as one.
     ids = zip(batch.columns.get(request.id_column or "", batch.ids), batch.ids, strict=True)
     fields: dict[str, Sequence[Any]] = {
@@ -32,61 +64,54 @@ def json_lines(batch: Batch, answers: Answers, request: Request) -> bytes:
     for name, values in zip(request.kept, kept_columns(batch, request), strict=True):
         if name != "id":
             fields[f"input_{name}" if name in (*fields, "scores") else name] = values
-    records = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
-    heads = [orjson.dumps(record, as_text, orjson.OPT_SERIALIZE_NUMPY)[:-1] for record in records]
-    lines = zip(heads, _score_members(answers, request), strict=True)
-    return b"".join([b'%b,"scores":{%b}}\n' % line for line in lines])
+    fields["scores"] = [{}] * len(batch.ids)
+    records = (dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True))
+    return _packed([orjson.dumps(record, as_text).removesuffix(b"}}") for record in records])
 
 
-def _score_members(answers: Answers, request: Request) -> list[bytes]:
-    """For each document, `"label":score,...`, with no Python object made for a score."""
-    scores, names = answers.scores, request.model.labels
-    if request.top or len(names) > MOST_SCORES:
-        shown = answers.chosen
-        if not request.top:
-            best = best_labels(scores, BEST_FEW).tolist()
-            shown = [list(dict.fromkeys(a + b)) for a, b in zip(shown, best, strict=True)]
-        lengths = list(map(len, shown))
-        columns = np.concatenate(shown)
-        values = scores[np.repeat(np.arange(len(scores)), lengths), columns]
-    else:
-        lengths = [len(names)] * len(scores)
-        columns, values = np.tile(np.arange(len(names)), len(scores)), scores.ravel()
-    keys = [orjson.dumps(name) + b":" for name in names]
-    key_starts = offsets(list(map(len, keys)))
-    numbers = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
-    text = np.empty(len(numbers) + np.diff(key_starts)[columns].sum() - 1, np.uint8)
-    _interleave(
-        np.frombuffer(b"".join(keys), np.uint8),
-        key_starts,
-        np.frombuffer(numbers, np.uint8),
-        columns,
-        offsets(lengths),
-        text,
-    )
-    return text.tobytes().split(b"\n")[:-1]
+def _shown_scores(answers: Answers, request: Request) -> Rows:
+    scores, shown = answers.scores, answers.chosen
+    height, width = scores.shape
+    if not request.top:
+        if width <= MANY_LABELS:
+            columns = np.tile(np.arange(width, dtype=np.uint32), height)
+            return Rows(offsets([width] * height), columns, scores.ravel(), width)
+        best = best_labels(scores, BEST_FEW).tolist()
+        shown = [list(dict.fromkeys(a + b)) for a, b in zip(shown, best, strict=True)]
+    lengths, columns = list(map(len, shown)), np.concatenate(shown).astype(np.uint32)
+    values = scores[np.repeat(np.arange(height), lengths), columns]
+    return Rows(offsets(lengths), columns, values, width)
+
+
+@inlined
+def _append(strings: _Strings, i: int, text: np.ndarray, end: np.uint64) -> np.uint64:
+    for place in range(np.uint64(strings.starts[i]), np.uint64(strings.starts[i + 1])):
+        text[end] = strings.text[place]
+        end += np.uint64(1)
+    return end
 
 
 @compiled
-def _interleave(
-    keys: np.ndarray,
-    key_starts: np.ndarray,
+def _deal(
+    heads: _Strings,
+    keys: _Strings,
     numbers: np.ndarray,
+    indptr: np.ndarray,
     columns: np.ndarray,
-    row_starts: np.ndarray,
     text: np.ndarray,
 ) -> None:
-    """Copy the JSON array `numbers` to `text`, a row on each line, with a key before each."""
-    one = np.uint64(1)
-    read, written = one, np.uint64(0)
-    for row in range(len(row_starts) - 1):
-        for column in columns[row_starts[row] : row_starts[row + 1]]:
-            for i in range(np.uint64(key_starts[column]), np.uint64(key_starts[column + 1])):
-                text[written] = keys[i]
-                written += one
+    """Write each head, a key and a number for each of its one or more columns, and `}}`."""
+    one = np.uint64(1)  # Unsigned throughout, so that no index is tested for being negative.
+    read, end = one, np.uint64(0)
+    for row in range(len(indptr) - 1):
+        end = _append(heads, row, text, end)
+        for column in columns[indptr[row] : indptr[row + 1]]:
+            end = _append(keys, column, text, end)
             byte = _NEWLINE
-            while byte != _COMMA and byte != _CLOSE:
-                byte = text[written] = numbers[read]
+            while byte != _COMMA and byte != _BRACKET:
+                byte = text[end] = numbers[read]
                 read += one
-                written += one
-        text[written - one] = _NEWLINE
+                end += one
+        text[end - one] = text[end] = _BRACE
+        text[end + one] = _NEWLINE
+        end += one + one

@@ -11,8 +11,8 @@ from textsvm import parallel
 from textsvm.corpus import Batch, Corpus
 from textsvm.corpus.records import Shard
 from textsvm.output import rows
-from textsvm.output.answers import Answers, Request, answer, pieces
-from textsvm.output.json_lines import BEST_FEW, MOST_SCORES, json_lines
+from textsvm.output.answers import MANY_LABELS, Answers, Request, answer, pieces
+from textsvm.output.json_lines import BEST_FEW, json_lines
 from textsvm.output.spreadsheets import csv_bytes, write_xlsx
 from textsvm.storage import replacing
 
@@ -39,9 +39,9 @@ def write_predictions(request: Request, corpus: Corpus, path: Path | None, form:
     written = Written()
     if form != "jsonl":
         request = replace(request, words=request.words or _WORDS)
-    elif len(request.model.labels) > MOST_SCORES and not request.top:
+    elif len(request.model.labels) > MANY_LABELS and not request.top:
         written.notices.append(
-            f"With over {MOST_SCORES:,} labels, only the best {BEST_FEW} scores are written. "
+            f"With over {MANY_LABELS:,} labels, only the best {BEST_FEW} scores are written. "
             "For more, use --top."
         )
     parts = _parts(corpus, request, _FORMS[form], written)
