@@ -94,11 +94,13 @@ def test_scores_agree_with_svc(seed, C, rbf, weighted):
     np.testing.assert_allclose(scores[:, 0], svc.decision_function(X), atol=0.005)
 
 
-def test_shrinking_reaches_the_optimum_of_the_whole_problem():
+def test_shrinking_reaches_the_same_optimum_with_any_budget():
     X, y = make_moons(1500, noise=0.3, random_state=0)
     problem = problem_of(X, y)
     fit = fit_kernel(problem, RBF, C=50, tol=1e-4)
     assert fit.solutions[0].steps > 3000
+    cramped = fit_kernel(problem, RBF, C=50, tol=1e-4, cache_size=0.05)
+    assert np.array_equal(cramped.expansion.alpha, fit.expansion.alpha)
     expected = SVC(gamma=0.8, C=50, tol=1e-5).fit(X, y).decision_function(X)
     np.testing.assert_allclose(fit.expansion.scores(problem.rows)[:, 0], expected, atol=0.005)
 

@@ -55,9 +55,8 @@ def whole_size(documents: int) -> int:
     return 4 * documents**2
 
 
-def _empty_cache(documents: int, budget: float) -> loops.Cache:
-    slots = max(2, int(min(budget / (4 * documents), documents)))  # A step needs two rows.
-    values = np.empty((slots, documents), np.float32)  # Takes memory only as it is filled.
+def _empty_cache(values: np.ndarray) -> loops.Cache:
+    slots, documents = values.shape
     return loops.Cache(
         values, np.full(documents, -1), np.full(slots, -1), np.zeros(slots, np.int64)
     )
@@ -66,8 +65,20 @@ def _empty_cache(documents: int, budget: float) -> loops.Cache:
 def on_demand(rows: Rows, kernel: Kernel, budget: float) -> Gram:
     """A matrix whose rows are computed when first needed, and cached in `budget` bytes."""
     index = index_documents(rows, kernel)
-    cache = _empty_cache(rows.height, budget)
+    slots = max(2, int(min(budget / (4 * rows.height), rows.height)))  # A step needs two rows.
+    cache = _empty_cache(np.empty((slots, rows.height), np.float32))  # Resident only once filled.
     return Gram(rows, index, cache, diagonal(kernel, index.norms), batch_size(index))
+
+
+def narrowed(gram: Gram, documents: np.ndarray) -> Gram:
+    """The same values for a few documents. It takes over `gram`'s cache, and leaves that empty."""
+    rows, index, cache, size = gram.rows.take(documents), gram.index, gram.cache, len(documents)
+    cache.slot_of[:], cache.owner[:], cache.used[:] = -1, -1, 0
+    slots = min(cache.values.size // size, size)
+    values = cache.values.reshape(-1)[: slots * size].reshape(slots, size)
+    dense = index.dense.take(documents, axis=1)  # The same terms stay dense, to add up alike.
+    index = index._replace(norms=index.norms[documents], postings=rows.transposed(), dense=dense)
+    return Gram(rows, index, _empty_cache(values), gram.diagonal[documents], gram.batch)
 
 
 def precomputed(rows: Rows, kernel: Kernel) -> Gram:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textsvm.jit import compiled, inlined
+from textsvm.jit import inlined, vectorized
 from textsvm.parallel import checkpoint, spread, thread_count, threaded
 from textsvm.progress import stage
 from textsvm.rows import Rows, offsets
@@ -82,7 +82,7 @@ def _fit_label(task: tuple[Problem, int], label: int) -> Perceptron:
     signs, documents = problem.signs(label), np.flatnonzero(problem.costs(label, 1))
     radius = float(np.sqrt(_longest_squared(rows, documents))) or 1.0
     size = _ENTRIES_IN_A_CALL * rows.height // (len(rows.data) + rows.height) + 1
-    random, weights = np.random.default_rng(problem.seed), np.zeros(rows.width + 1)
+    random, weights = np.random.default_rng(problem.seed), np.zeros(rows.width + 1, np.float32)
     mistakes, epochs, closest = 0, 0, 0.0
     while closest <= 0 and epochs < limit:
         order, closest = random.permutation(documents), np.inf
@@ -92,13 +92,13 @@ def _fit_label(task: tuple[Problem, int], label: int) -> Perceptron:
             mistakes, closest = mistakes + made, min(closest, least)
         epochs += 1
 
-    columns = np.flatnonzero(weights[:-1]).astype(np.uint32)
+    columns = np.flatnonzero(weights[:-1] != 0).astype(np.uint32)
     values = weights[columns]
     has_margin = closest > 0 and np.ptp(signs[documents]) > 0
     margin = float(closest / np.sqrt(np.square(values).sum())) if has_margin else None
     if view:
         columns, values = view.columns[columns], values * view.scale[columns]
-    row = Rows(offsets([len(columns)]), columns, values.astype(np.float32), problem.rows.width)
+    row = Rows(offsets([len(columns)]), columns, values, problem.rows.width)
     return Perceptron(row, float(weights[-1]), mistakes, epochs, closest > 0, radius, margin)
 
 
@@ -107,7 +107,7 @@ def _entries(rows: Rows, i: int) -> tuple[np.uint64, np.uint64]:
     return np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])
 
 
-@compiled
+@vectorized
 def _longest_squared(rows: Rows, documents: np.ndarray) -> float:
     longest = 0.0
     for i in documents:
@@ -119,7 +119,7 @@ def _longest_squared(rows: Rows, documents: np.ndarray) -> float:
     return longest
 
 
-@compiled
+@vectorized
 def _correct(
     rows: Rows, signs: np.ndarray, order: np.ndarray, bias_step: float, weights: np.ndarray
 ) -> tuple[int, float]:

@@ -23,7 +23,7 @@ import numpy as np
 from textsvm.errors import DataError
 from textsvm.parallel import checkpoint
 from textsvm.svm import kernel_loops as loops
-from textsvm.svm.gram import Gram, slices
+from textsvm.svm.gram import Gram, narrowed, slices
 
 STEP_LIMIT = 10_000_000
 #: Steps between looks at what can be set aside. Results depend on it, so no budget enters it.
@@ -115,8 +115,11 @@ def _solve_shrunk(gram: Gram, dual: loops.Dual, tol: float, step_limit: int) -> 
     if not 0 < len(kept) <= min(_WORTH_SHRINKING * len(dual.beta), step_limit):
         return 0
     part, steps, taken = loops.Dual(*(array[kept] for array in dual)), 0, _ROUND
+    matrix = gram
+    if len(kept) > len(gram.cache.values):  # Their whole rows would drive each other out.
+        matrix, part = narrowed(gram, kept), part._replace(documents=np.arange(len(kept)))
     while taken == _ROUND and steps < step_limit:
-        taken = _run(gram, part, tol)
+        taken = _run(matrix, part, tol)
         steps += taken
     change = part.beta - dual.beta[kept]
     moved, change = kept[change != 0], change[change != 0]

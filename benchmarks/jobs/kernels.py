@@ -1,0 +1,175 @@
+"""Kernel SVMs against `SVC`, and the perceptron against scikit-learn's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_digits, make_classification
+from sklearn.linear_model import Perceptron
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import SVC
+
+from benchmarks import corpora
+from benchmarks.harness import Cost, Row, job, textsvm, timed
+from textsvm import KernelSVM, TextVectorizer
+from textsvm.config.text import SelectSettings, WeightingSettings
+from textsvm.features.selection import viewer
+from textsvm.rows import as_rows, from_mask
+from textsvm.svm.kernel_svm import fit_kernel
+from textsvm.svm.kernels import Part
+from textsvm.svm.perceptron import fit_perceptrons
+from textsvm.svm.problem import Problem
+
+GAMMA, C = 0.8, 10
+
+
+@dataclass(frozen=True)
+class Vectors:
+    name: str
+    train: Any
+    test: Any
+    #: A column for each label.
+    targets: np.ndarray
+
+    @classmethod
+    def of(cls, split: corpora.Split) -> "Vectors":
+        vectorizer = TextVectorizer()
+        train = vectorizer.fit_transform(split.train.texts).sorted_indices()
+        test = vectorizer.transform(split.test.texts).sorted_indices()
+        labels = [[own] if isinstance(own, str) else own for own in split.train.labels]
+        return cls(split.name, train, test, MultiLabelBinarizer().fit_transform(labels))
+
+    def problem(self) -> Problem:
+        return Problem(as_rows(self.train), from_mask(self.targets.T > 0))
+
+    def sample(self) -> np.ndarray:
+        """The middle label of each fifteen, or so, in order of size."""
+        by_size = np.argsort(self.targets.sum(axis=0), kind="stable")
+        groups = np.array_split(by_size, len(by_size) // 15)
+        return np.array([group[len(group) // 2] for group in groups])
+
+
+def _both_corpora() -> Iterator[Vectors]:
+    yield Vectors.of(corpora.reuters())
+    yield Vectors.of(corpora.newsgroups())
+
+
+def _svc(data: Vectors, matrices: list[tuple[Any, Any]], **kernel: Any) -> Cost:
+    """`SVC` on the sample of labels, each with its pair of matrices, scaled to all labels."""
+
+    def scores() -> np.ndarray:
+        fits = (
+            SVC(C=C, **kernel).fit(train, data.targets[:, label]).decision_function(test)
+            for label, (train, test) in zip(data.sample(), matrices, strict=True)
+        )
+        return np.column_stack(list(fits))
+
+    return timed(scores, repeat=1).times(data.targets.shape[1] / len(matrices))
+
+
+def _agreement(data: Vectors, ours: Cost, theirs: Cost) -> str:
+    gap = np.abs(ours.result[:, data.sample()] - theirs.result).max()
+    return f"peer on {len(data.sample())} of {data.targets.shape[1]}; scores within {gap:.4f}"
+
+
+def _all_terms(data: Vectors) -> Iterator[Row]:
+    svm, count = KernelSVM(gamma=GAMMA, C=C), len(data.sample())
+    ours = timed(lambda: svm.fit(data.train, data.targets).decision_function(data.test))
+    theirs = _svc(data, [(data.train, data.test)] * count, gamma=GAMMA)
+    yield Row("All terms", data.name, ours, "SVC", theirs, 100, _agreement(data, ours, theirs))
+
+    train, test = data.train.astype(np.float64), data.test.astype(np.float64)
+    matrices = timed(lambda: [rbf_kernel(part, train, GAMMA) for part in (train, test)], repeat=1)
+    theirs = matrices.then(_svc(data, [matrices.result] * count, kernel="precomputed"))
+    note = _agreement(data, ours, theirs)
+    yield Row("All terms", data.name, ours, "SVC, one precomputed matrix", theirs, 8, note)
+
+
+def _selected_terms(data: Vectors) -> Row:
+    problem, test = data.problem(), as_rows(data.test)
+    view = viewer(problem.rows, SelectSettings(k=300), WeightingSettings())
+    assert view
+    problem, kernel = replace(problem, view=view), (Part("rbf", GAMMA),)
+    ours = timed(lambda: fit_kernel(problem, kernel, C).expansion.scores(test))
+    terms = [view(problem.positives(label)).columns for label in data.sample()]
+    theirs = _svc(data, [(data.train[:, own], data.test[:, own]) for own in terms], gamma=GAMMA)
+    note = _agreement(data, ours, theirs)
+    return Row("300 for each category", data.name, ours, "SVC", theirs, 10, note)
+
+
+@job
+def kernels() -> Iterator[Row]:
+    """Kernel SVMs.
+
+    RBF with gamma 0.8 and C 10: fit all labels and score the test set, from ready vectors. `SVC`
+    is timed on the middle label of each 15 or so by size, and scaled to all. Ours also selects
+    the terms; the peer is given them.
+    """
+    for data in _both_corpora():
+        yield from _all_terms(data)
+        yield _selected_terms(data)
+
+
+def _dense(name: str, X: np.ndarray, y: np.ndarray, **parameters: Any) -> Row:
+    def race(model: Any) -> Cost:
+        return timed(lambda: (model.fit(X[::2], y[::2]).predict(X[1::2]) != y[1::2]).sum())
+
+    ours, theirs = race(KernelSVM(**parameters)), race(OneVsRestClassifier(SVC(**parameters)))
+    note = f"{ours.result} errors against {theirs.result}"
+    return Row("Fit and predict", name, ours, "SVC against the rest", theirs, 1, note)
+
+
+@job
+def kernels_dense() -> Iterator[Row]:
+    """Kernel SVMs on dense data.
+
+    RBF, trained on every other sample and tested on the rest.
+    """
+    yield _dense("Digits", *load_digits(return_X_y=True), gamma=0.001, C=C)
+    for samples, features in (10_000, 20), (8_000, 500):
+        X, y = make_classification(samples, features, n_informative=10, random_state=0)
+        yield _dense(f"{samples:,} x {features} generated", X, y, C=C)
+
+
+@job
+def kernels_large() -> Iterator[Row]:
+    """A kernel SVM past its memory budget.
+
+    The whole command `train`, RBF without folds, with a budget of 2,000 MB for a kernel matrix
+    of 40 GB. Generated words have no stop list, so those in over a tenth of the texts are dropped.
+    """
+    path = corpora.write_jsonl("generated-100000-4", corpora.generate(100_000, 4))
+    changes = ["model.kernel=rbf", "model.cache_size=2000", "select.k=all"]
+    changes += ["text.max_df=0.1", "validation.folds=none"]
+    options = [part for change in changes for part in ("--set", change)]
+    cost = textsvm("train", path, "-o", "m.tsvm", "--config", "classic", *options, repeat=1)
+    yield Row("Train", "100,000 generated, 4 labels", cost)
+
+
+def _perceptron(data: Vectors) -> Iterator[Row]:
+    problem = data.problem()
+    ours = timed(lambda: fit_perceptrons(problem))
+    note = f"{sum(fit.separated for fit in ours.result)} of {problem.label_count} labels separated"
+
+    def fit_each(peers: list[Perceptron]) -> Cost:
+        columns = data.targets.T
+        return timed(lambda: [p.fit(data.train, y) for p, y in zip(peers, columns, strict=True)])
+
+    theirs = fit_each([Perceptron(max_iter=fit.epochs, tol=None) for fit in ours.result])
+    yield Row("Fit all labels", data.name, ours, "Perceptron, as many passes", theirs, 2, note)
+    theirs = fit_each([Perceptron() for _ in ours.result])
+    yield Row("Fit all labels", data.name, ours, "Perceptron, its own stop", theirs, 2)
+
+
+@job
+def perceptron() -> Iterator[Row]:
+    """The perceptron.
+
+    From ready vectors of all terms. Ours goes on until a pass makes no mistake, for at most 50
+    passes; scikit-learn's own rule stops sooner, once the loss levels off.
+    """
+    for data in _both_corpora():
+        yield from _perceptron(data)
