@@ -34,7 +34,7 @@ def test_skipping_the_page_keeps_the_numbers(config):
 def test_the_saved_config_repeats_a_hold_out_from_another_folder(config, monkeypatch):
     first = run(config, ["data.test=null", "seed=7"], "first")
     assert "held out" in first.results["split"]
-    assert first.results["counts"]["test_documents"] == pytest.approx(30, abs=1)
+    assert first.results["counts"]["test_documents"] == pytest.approx(90 / 4, abs=1)
     monkeypatch.chdir("first")
     again = run("config.yaml", out="again")
     assert Path("again/predictions.csv").read_bytes() == Path("predictions.csv").read_bytes()

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from textsvm.config import load_config
 from textsvm.experiment import compare, evaluate, run
 
 
@@ -92,8 +93,9 @@ def test_comparisons_open_and_sort(visit, awkward, awkward_comparison, awkward_r
     assert "No winner" in visit(finished).locator(".verdict").inner_text()
 
 
-@pytest.mark.parametrize("config", ["federalist", "federalist-three-words"])
+@pytest.mark.parametrize("config", ["federalist", "federalist-three-words", "authorship"])
 def test_an_authorship_report_opens(visit, config, tmp_path):
-    page = visit(run(config, out=tmp_path))
+    papers = load_config("federalist").data.model_dump(exclude_defaults=True)
+    page = visit(run(config, {"data": papers}, tmp_path))
     assert "Madison" in page.locator("main").inner_text()
     assert page.locator("figure svg").count() > 0

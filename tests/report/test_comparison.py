@@ -20,8 +20,7 @@ def test_typeset_tables_escape_names_and_state_the_conditions(awkward_comparison
         assert "stop words removed" in text
 
 
-def test_names_stay_text_in_the_terminal(awkward_comparison, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
+def test_names_stay_text_in_the_terminal(awkward_comparison, capsys):
     show(awkward_comparison)
     printed = capsys.readouterr().out
     assert "[red]" in printed

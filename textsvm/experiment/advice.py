@@ -1,7 +1,9 @@
 """What the numbers of a run say, in words: facts to know, and changes worth trying."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from textsvm.categorize.model import Model
 from textsvm.config import Settings
 from textsvm.corpus.records import some
 from textsvm.experiment.folder import Results
@@ -9,27 +11,31 @@ from textsvm.experiment.folder import Results
 RARE = 10
 
 
+class Advice(NamedTuple):
+    action: str
+    reason: str
+    setting: str | None = None
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def describe_cleaning(settings: Settings) -> str:
-    text = settings.text
-    return ", ".join(
-        [
-            f"{', '.join(text.strip)} removed" if text.strip else "whole texts",
-            "stop words kept" if text.stop_words == "none" else "stop words removed",
-            "no stemming" if text.stem == "none" else f"{text.stem} stems",
-        ]
-    )
-
-
-def describe_model(settings: Settings) -> str:
-    model, k = settings.model, settings.select.k
-    kernel = model.kernel if isinstance(model.kernel, str) else "sum"
-    svm = f"SVM with the {kernel} kernel, C = {model.C:g}"
-    learner = svm if model.learner == "svm" else model.learner.replace("_", " ")
-    return f"{learner}, on {'all terms' if k == 'all' else f'{k:,} terms for each label'}"
+def describe(model: Model) -> Results:
+    """The model's `pipeline` and its text `cleaning`."""
+    text, learner, k = model.settings.text, model.settings.model, model.settings.select.k
+    kernel = f"the {learner.kernel} kernel" if isinstance(learner.kernel, str) else "summed kernels"
+    svm = f"{'L1 ' * (learner.penalty == 'l1')}SVM with {kernel}, C = {learner.C:g}"
+    name = svm if learner.learner == "svm" else learner.learner.replace("_", " ")
+    if model.encoder is None:
+        return {"pipeline": name, "cleaning": "numeric data"}
+    steps = [
+        f"without {', '.join(text.strip)}" if text.strip else "full texts",
+        "stop words kept" if text.stop_words == "none" else "stop words removed",
+        "no stemming" if text.stem == "none" else f"{text.stem} stems",
+    ]
+    terms = "all terms" if k == "all" else f"{counted(k, 'term')} for each label"
+    return {"pipeline": f"{name}, on {terms}", "cleaning": ", ".join(steps)}
 
 
 def notices(results: Results) -> Iterator[str]:
@@ -46,35 +52,36 @@ def notices(results: Results) -> Iterator[str]:
         yield f"{counted(number, 'test document')} with no known word: scored by the bias alone."
 
 
-def _on_measurement(results: Results) -> Iterator[tuple[str, str]]:
+def _on_measurement(results: Results) -> Iterator[Advice]:
     metric = "micro_f1" if results["multilabel"] else "accuracy"
     low, high = results["intervals"][metric]
     documents = results["counts"]["test_documents"]
     if low <= results["baseline"]["metrics"][metric]:
-        yield (
+        yield Advice(
             "Check the data first.",
             "The model is not clearly better than always giving the most frequent label. "
             "See that the right columns were read, and that each label has enough examples.",
         )
     if high - low > 0.1 or documents < 100:
-        yield (
+        yield Advice(
             "Measure on more documents.",
-            f"With {counted(documents, 'test document')} the measures are rough. Without a test "
-            "set, `compare.folds: 5` measures on every document in turn.",
+            f"With {counted(documents, 'test document')} the measures are rough. With no test "
+            "set, cross-validation measures on every document in turn.",
+            "compare.folds: 5",
         )
     if results["copies"] and (copied := results["copies"]["documents"]) > 0.01 * documents:
-        yield (
+        yield Advice(
             "Remove the copies.",
             f"{counted(copied, 'test document')} can also be found in training, so the measures "
             "may promise more than new documents will give.",
         )
 
 
-def _on_labels(results: Results) -> Iterator[tuple[str, str]]:
+def _on_labels(results: Results) -> Iterator[Advice]:
     tested = [row for row in results["per_label"] if row["support"]]
     rare = [row for row in tested if 0 < (row["training_documents"] or 0) < RARE]
     if weak := [row["label"] for row in rare if row["f1"] < 0.5]:
-        yield (
+        yield Advice(
             "Add examples of the rare labels.",
             f"F1 is below one half for {counted(len(weak), 'label')} with fewer than {RARE} "
             f"training documents: {some(weak)}.",
@@ -82,40 +89,41 @@ def _on_labels(results: Results) -> Iterator[tuple[str, str]]:
     support = {row["label"]: row["support"] for row in tested}
     for pair in results["confusions"][:1]:
         if pair["documents"] >= max(5, 0.1 * support[pair["true"]]):
-            yield (
+            yield Advice(
                 "Look at the closest pair of labels.",
                 f"“{pair['true']}” was taken for “{pair['predicted']}” {pair['documents']:,} "
                 "times. If people confuse them too, merge them or sharpen their definitions.",
             )
     if results["mislabelled"]:
-        yield (
+        yield Advice(
             "Read the doubtful training documents.",
             "Where the model is right and the label is wrong, correct the label and run again.",
         )
 
 
-def _on_settings(results: Results, settings: Settings) -> Iterator[tuple[str, str]]:
+def _on_settings(results: Results, settings: Settings) -> Iterator[Advice]:
     metrics = results["metrics"]
     if not results["counts"]["documents_with_errors"]:
         return
     if results["multilabel"] and settings.thresholds == "zero":
-        yield "Tune the thresholds.", "`thresholds: tuned` usually finds more of the rare labels."
-    if not results["model"].get("chosen") and not results.get("trials"):
-        fewer = "" if settings.select.k == "all" else "Try `select.k: all`. "
-        yield (
+        yield Advice("Tune the thresholds.", "Rare labels seldom reach zero.", "thresholds: tuned")
+    if not results["model"]["chosen"] and not results["trials"]:
+        yield Advice(
             "Let a search choose the settings.",
-            f"{fewer}The config `auto` tries word pairs, term scaling and C on training folds.",
+            "The config named auto tries more terms, word pairs and scaling on training folds.",
+            "textsvm run auto --set data.train=FILE",
         )
     curve = results["curves"]["rejection"]
     halved = [point for point in curve if point["error"] <= (1 - metrics["accuracy"]) / 2]
     if halved and halved[0]["rejected"] <= 0.3 and settings.precision is None:
-        yield (
+        yield Advice(
             "Send the unsure documents to a person.",
             f"Setting aside the least certain {halved[0]['rejected']:.0%} leaves an error of "
-            f"{halved[0]['error']:.1%} on the rest. The setting `precision` makes a model abstain.",
+            f"{halved[0]['error']:.1%} on the rest. A model can abstain by itself.",
+            f"precision: {min(0.99, 1 - halved[0]['error']):.2f}",
         )
 
 
 def advice(results: Results, settings: Settings) -> list[Results]:
     found = [*_on_measurement(results), *_on_labels(results), *_on_settings(results, settings)]
-    return [{"action": action, "reason": reason} for action, reason in found]
+    return [item._asdict() for item in found]

@@ -7,7 +7,7 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.model_file import load_model, save_model
 from textsvm.categorize.training import train
-from textsvm.config import Settings, override
+from textsvm.config import Settings, load_config
 from textsvm.config.data import DataSettings
 from textsvm.corpus.records import Expected
 from textsvm.experiment import advice, examples
@@ -17,7 +17,7 @@ from textsvm.experiment.measuring import measure_model, score
 from textsvm.experiment.parts import digest, read_parts, read_test
 from textsvm.report.categorization import write_report
 
-STRONGEST_WORDS = 6
+STRONGEST_WORDS = 5
 
 
 def _assess(
@@ -39,8 +39,7 @@ def _assess(
                 row["strongest"] = [term for term, _ in model.strongest(label, STRONGEST_WORDS)]
             results["mistakes"] = examples.mistakes(model, test, scored, settings.report.examples)
     return {
-        "pipeline": advice.describe_model(model.settings),
-        "cleaning": advice.describe_cleaning(model.settings),
+        **advice.describe(model),
         **results,
         "model": model.summary,
         "mislabelled": [],
@@ -68,6 +67,7 @@ def run_categorization(settings: Settings, out: str | Path | None) -> Run:
         results = {
             "task": "categorize",
             "name": settings.name,
+            "corpus": Path(parts.train.corpus.name).name,
             "split": parts.split,
             **_assess(model, parts.test, parts.train, settings, draft),
             "trials": training.trials,
@@ -94,15 +94,17 @@ def evaluate(
 ) -> Run:
     """Measure a saved model on labelled documents, and write a run folder."""
     model = load_model(Path(model_path))
-    name, settings = Path(model_path).stem, override(model.settings, {"report.page": True})
+    name = Path(model_path).stem
+    settings = load_config(model.settings, {"data.test": str(data), "report.page": True})
     with run_folder(name, out) as (draft, folder), progress.timed() as seconds:
         expected = Expected(model.summary["text_columns"] or (), model.labels)
         test = read_test(data, data_settings, settings, expected)
         results = {
             "task": "categorize",
             "name": name,
-            "split": Path(data).name,
-            "evaluated": {"model": str(Path(model_path).resolve()), "data": str(data)},
+            "corpus": Path(data).name,
+            "split": "the given documents",
+            "evaluated": {"model": str(Path(model_path).resolve()), "data": settings.data.test},
             **_assess(model, test, None, settings, draft),
             "trials": [],
             "diagnostics": {},

@@ -16,7 +16,7 @@ EXCERPT = 360
 DECIDING_TERMS = 6
 MOST_COPIES = 200
 #: How far past its threshold an out-of-fold score must be to cast doubt on a label.
-DOUBTFUL_MARGIN = 0.25
+DOUBTFUL_MARGIN = 0.4
 
 
 def excerpt(text: str, spans: list[tuple[int, int, float]]) -> list[tuple[str, int]]:

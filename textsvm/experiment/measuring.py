@@ -49,19 +49,14 @@ def _baseline(answers: Answers, label: int) -> Results:
     return {"label": answers.labels[label], "metrics": decision_metrics(answers.truth, always)}
 
 
-def _certainty(model: Model, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """How sure the model is of each whole answer, and its top label's probability if it has one."""
-    certainty, probability = [], []
-    for block in np.array_split(scores, 1 + scores.size // (1 << 22)):
-        margins = block - model.thresholds
-        if model.calibration is not None:
-            certainty.append(model.calibration.confidence(margins, model.rule.decide(block)))
-            probability.append(model.probabilities(block)[np.arange(len(block)), block.argmax(1)])
-        elif model.multilabel:
-            certainty.append(abs(margins).min(axis=1))
-        else:
-            certainty.append(np.ptp(np.sort(margins)[:, -2:], axis=1))
-    return np.concatenate(certainty), np.concatenate(probability) if probability else None
+def _certainty(model: Model, scores: np.ndarray) -> np.ndarray:
+    """How sure the model is of each whole answer."""
+    margins = scores - model.thresholds
+    if model.calibration is not None:
+        return model.calibration.confidence(margins, model.rule.decide(scores))
+    if model.multilabel:
+        return abs(margins).min(axis=1)
+    return np.ptp(np.sort(margins)[:, -2:], axis=1)
 
 
 def _curves(scored: Scored, per_label: list[Results]) -> list[Results]:
@@ -136,10 +131,15 @@ def measure_model(model: Model, scored: Scored, trained_on: Dataset | None) -> R
     if model.multilabel:
         for row, threshold in zip(per_label, model.thresholds.tolist(), strict=False):
             row["threshold"] = threshold
-    certainty, probability = _certainty(model, scored.scores)
+    blocks = np.array_split(scored.scores, 1 + scored.scores.size // (1 << 21))
+    certainty = np.concatenate([_certainty(model, block) for block in blocks])
     calibration = []
-    if probability is not None:
-        top_is_true = scored.truth[np.arange(len(probability)), scored.scores.argmax(axis=1)]
+    if model.calibrated:
+        tops = [
+            (each.argmax(axis=1), each.max(axis=1)) for each in map(model.probabilities, blocks)
+        ]
+        top, probability = map(np.concatenate, zip(*tops, strict=True))
+        top_is_true = scored.truth[np.arange(len(top)), top]
         metrics["calibration_error"] = confidence.calibration_error(probability, top_is_true)
         calibration = confidence.reliability(probability, top_is_true)
     if model.abstains and (answered := by_document.given > 0).any():

@@ -70,8 +70,7 @@ def repeat(settings: Settings, parts: Parts) -> tuple[Model, Scored, Results]:
     shared = [name for name in qualities[0] if all(name in quality for quality in qualities)]
     results = {
         "split": parts.split,
-        "pipeline": advice.describe_model(model.settings),
-        "cleaning": advice.describe_cleaning(model.settings),
+        **advice.describe(model),
         **measure(scored, parts.train, model.multilabel, first.seed),
         "training_scores": {
             name: float(np.mean([quality[name] for quality in qualities])) for name in shared

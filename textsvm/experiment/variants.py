@@ -16,10 +16,11 @@ from textsvm.config.reporting import CompareSettings
 from textsvm.errors import ConfigError, TextSVMError
 from textsvm.experiment import advice
 from textsvm.experiment.answers import write_answers
-from textsvm.experiment.comparison import Labels, System, compare_systems
+from textsvm.experiment.comparison import compare_systems
 from textsvm.experiment.folder import Run, claim_folder, provenance, read_results, write_results
 from textsvm.experiment.parts import Parts, read_parts
 from textsvm.experiment.repeats import repeat
+from textsvm.experiment.systems import Labels, System
 from textsvm.report.comparison import write_comparison
 from textsvm.storage import new_folder
 
@@ -110,6 +111,7 @@ def run_variants(settings: Settings, out: str | Path | None) -> Run:
                 list(systems.values()), true, compare.baseline, compare.metric, settings.seed
             )
 
+        seconds["Running the variants"] = sum(row["seconds"] for row in results["variants"])
         comparison = results["comparison"]
         comparison["sweep"] = next(iter(compare.sweep), None)
         for row, (series, changes) in zip(

@@ -66,7 +66,7 @@ def _measures(results: Results, keys: list[str]) -> Table:
     return Table([Column("measure", "Measure"), *columns], rows)
 
 
-def _labels(results: Results) -> Table:
+def label_table(results: Results) -> Table:
     rows = sorted(results["per_label"], key=lambda row: -row["support"])
     # With no test document, these are not zero but unknown.
     unknown = dict.fromkeys(["recall", "f1", "break_even", "average_precision"])
@@ -91,9 +91,9 @@ def _trials(results: Results) -> Table:
         for number, trial in enumerate(results["trials"], 1)
     ]
     columns = [
-        Column("trial", "Trial", "d"),
-        Column("score", "Score", ".4f"),
+        Column("trial", "Trial"),
         Column("changes", "Changes"),
+        Column("score", "Score", ".4f"),
     ]
     return Table(columns, rows, "Scored without the test documents. The chosen trials are in bold.")
 
@@ -107,7 +107,7 @@ def write_report(folder: Path, results: Results) -> None:
     ]
     tables = {
         "measures": _measures(results, list(names)),
-        "labels": _labels(results),
+        "labels": label_table(results),
         "confusions": Table(pairs, results["confusions"]),
         "copies": Table(_COPY_COLUMNS, results["copies"]["pairs"] if results["copies"] else []),
         "trials": _trials(results),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from textsvm.report.categorization import label_table
 from textsvm.report.figures import COLOURS, MARKERS, MUTED, draw
 from textsvm.report.measures import describe_changes, titles
 from textsvm.report.page import write_page
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Results = Mapping[str, Any]
-#: The smallest p-value that the randomization test can give.
-_SMALLEST_P = 0.0001
 
 
-def _value(variant: Results, metric: str) -> float | None:
+def _value(variant: Results, metric: str) -> Any:
+    """The mean if there are repeats. None where another tool gave no scores to measure."""
     return variant.get("mean", variant["metrics"]).get(metric)
 
 
@@ -52,7 +52,7 @@ def _caption(results: Results) -> str:
     ]
     if (repeats := max(row["repeats"] for row in variants)) > 1:
         sentences.append(
-            f"Mean ± standard deviation over {repeats} fits; differences and tests pool the "
+            f"Mean ± standard deviation over {repeats} fits; gains and tests pool the "
             "first seed's predictions."
         )
     if len(variants) > 1:
@@ -78,15 +78,13 @@ def _table(results: Results, *, typeset: bool) -> Table:
             row[f"{metric}_spread"] = spread = variant.get("spread", {}).get(metric)
             if typeset and spread is not None:
                 row[metric] = f"{row[metric]:.3f} ± {spread:.3f}"
-        if row.get("p_holm", 1) < _SMALLEST_P:
-            row["p_holm"] = f"<{_SMALLEST_P}"
         rows.append(row)
     columns = [Column("name", "Variant"), Column("training_score", "Training folds", ".3f")]
     for metric in metrics:
         columns.append(Column(metric, names[metric], ".3f"))
         if not typeset:
             columns.append(Column(f"{metric}_spread", "±", ".3f"))
-    columns += [Column("difference", "Difference", "+.3f"), Column("p_holm", "p (Holm)", ".4f")]
+    columns += [Column("difference", "Gain", "+.3f"), Column("p_holm", "p (Holm)", ".3g")]
     return Table(columns, rows, _caption(results)).filled()
 
 
@@ -96,9 +94,9 @@ def _intervals(results: Results, metric: str, axes: "Axes") -> None:
         value = _value(variant, metric)
         won = int(variant["name"] == comparison["winner"])
         if variant["name"] == comparison["baseline"]:
-            axes.axvline(value, color=MUTED, linewidth=0.8, linestyle=(0, (4, 4)))  # type: ignore[arg-type]
+            axes.axvline(value, color=MUTED, linewidth=0.8, linestyle=(0, (4, 4)))
         axes.plot(_range(variant, metric), [row, row], color=COLOURS[won])
-        axes.plot(np.array([value]), [row], "oD"[won], color=COLOURS[won], ms=7)
+        axes.plot([value], [row], "oD"[won], color=COLOURS[won], ms=7)
     axes.set_yticks(range(len(variants)), [shorten(row["name"], 26) for row in variants])
     axes.set(xlabel=titles(results["multilabel"])[metric], ylim=(len(variants) - 0.5, -0.5))
     axes.locator_params("x", nbins=6)
@@ -110,11 +108,11 @@ def _sweep(results: Results, metric: str, axes: "Axes") -> None:
     lines, names = [], []
     for number, name in enumerate(series):
         rows = [row for row in variants if row["series"] == name]
-        style = {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
-        lines += axes.plot(np.array([_value(row, metric) for row in rows]), **style)  # type: ignore[arg-type]
+        colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+        lines += axes.plot([_value(row, metric) for row in rows], color=colour, marker=marker)
         names.append(shorten(name or "Test", 30))
         low, high = np.transpose([_range(row, metric) for row in rows])
-        axes.fill_between(range(len(rows)), low, high, color=style["color"], alpha=0.12, lw=0)
+        axes.fill_between(range(len(rows)), low, high, color=colour, alpha=0.12, lw=0)
     if (
         len(series) == 1
         and metric == results["comparison"]["metric"]
@@ -129,34 +127,37 @@ def _sweep(results: Results, metric: str, axes: "Axes") -> None:
     axes.legend(lines, names)
 
 
+def _figures(results: Results) -> dict[str, str]:
+    plot, size = _intervals, (5.0, 0.9 + 0.32 * len(results["variants"]))
+    if results["comparison"].get("sweep"):
+        plot, size = _sweep, (5.2, 3.5)
+    metrics = _shown_metrics(results)[:2]
+    return {metric: draw(partial(plot, results, metric), size, fit=True) for metric in metrics}
+
+
+def _details(results: Results) -> Table:
+    columns = [
+        Column("name", "Variant"),
+        Column("changes", "Changes"),
+        Column("pipeline", "Model"),
+        Column("folder", "Folder"),
+        Column("p", "p, uncorrected", ".3g"),
+        Column("seconds", "Seconds", ".1f"),
+    ]
+    rows = [
+        {**row, "changes": describe_changes(row.get("changes", {}))} for row in results["variants"]
+    ]
+    return Table(columns, rows).filled()
+
+
 def write_comparison(folder: Path, results: Results, *, page: bool = True) -> None:
-    paper = _table(results, typeset=True)
     if page:
-        variants, names = results["variants"], titles(results["multilabel"])
-        swept = results["comparison"].get("sweep")
-        plot, size = (
-            (_sweep, (5.2, 3.5)) if swept else (_intervals, (4.6, 0.9 + 0.32 * len(variants)))
-        )
-        figures = {
-            metric: draw(partial(plot, results, metric), size, fit=True)
-            for metric in _shown_metrics(results)[:2]
-        }
-        columns = [
-            Column("name", "Variant"),
-            Column("changes", "Changes"),
-            Column("pipeline", "Model"),
-            Column("folder", "Folder"),
-            Column("p", "p, uncorrected", ".4f"),
-            Column("seconds", "Seconds", ".1f"),
-        ]
-        rows = [
-            {**row, "changes": describe_changes(row.get("changes", {})) or None} for row in variants
-        ]
-        tables = {
-            "comparison": _table(results, typeset=False),
-            "variants": Table(columns, rows).filled(),
-        }
-        write_page(folder, "comparison.html", results, figures, tables, titles=names)
+        tables = {"comparison": _table(results, typeset=False), "variants": _details(results)}
+        if "per_label" in results:
+            tables["labels"] = label_table(results)
+        names = titles(results["multilabel"])
+        write_page(folder, "comparison.html", results, _figures(results), tables, titles=names)
+    paper = _table(results, typeset=True)
     (folder / "comparison.md").write_text(to_markdown(paper), "utf-8")
     (folder / "comparison.tex").write_text(to_latex(paper), "utf-8")
 

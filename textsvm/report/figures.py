@@ -57,7 +57,8 @@ def draw(
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcParams.update(matplotlib.rcParamsDefault | _STYLE)
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         width, height = size
         figure = Figure(size)

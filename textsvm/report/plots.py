@@ -34,7 +34,7 @@ def _precision_recall(curves: Records, axes: "Axes") -> None:
         precision, point = curve["precision"], [curve["break_even"]]
         axes.plot([0, *curve["recall"]], [precision[0], *precision], color=colour)
         marks += axes.plot(point, point, marker, color=colour, ms=8, mec="white", zorder=3)
-    names = [f"{shorten(curve['label'], 26)}  {curve['break_even']:.3f}" for curve in curves]
+    names = [f"{shorten(curve['label'], 26)} ({curve['break_even']:.3f})" for curve in curves]
     axes.legend(marks, names, loc="lower left", frameon=True, edgecolor="none", framealpha=0.9)
     axes.set(xlabel="Recall", ylabel="Precision")
 

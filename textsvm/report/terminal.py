@@ -37,4 +37,7 @@ def print_table(table: Table) -> None:
     for row in table.rows:
         cells = (plain(column.text(row)) for column in table.columns)
         grid.add_row(*cells, style="bold" if row.get("chosen") else None)
-    console().print(grid)
+    screen = console()
+    if not screen.is_terminal:  # A file or a pipe has no edge to fold lines at.
+        screen.width = 1000
+    screen.print(grid)
