@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textsvm import TextSVMError
+from textsvm.authorship.evidence import shuffled, work_folds
+from textsvm.authorship.from_texts import study_texts
+from textsvm.authorship.sources import Text
+from textsvm.config.attribution import AttributionSettings
+
+
+@pytest.fixture(scope="module")
+def known(write):
+    return [Text(f"{h}-{n}", write(h, n), f"hand {h}") for h in range(5) for n in range(3)]
+
+
+def test_each_text_goes_to_its_author_and_an_outsiders_to_none(known, write, attributed):
+    texts = attributed(known, [Text(str(h), write(h, 9)) for h in range(7)])["attributions"]
+    assert [text["author"] for text in texts[:5]] == [f"hand {hand}" for hand in range(5)]
+    assert [text["verdict"] for text in texts] == ["supported"] * 5 + ["none_of_these"] * 2
+
+
+def test_a_plane_that_chance_would_match_is_withheld(known, write, attributed):
+    results = attributed(known, [Text("a", write(0, 9))])
+    assert results["comparisons"][0]["withheld"]
+    assert results["planes"] == [] and results["picture"] is None
+
+
+@pytest.mark.parametrize("method", ["svm", "exact", "sla"])
+def test_authors_that_differ_by_chance_give_no_evidence(write, attributed, method):
+    known = [Text(str(n), write(0, n), "AB"[n % 2]) for n in range(10)]
+    results = attributed(known, [Text("x", write(0, 99))], method=method)
+    assert not results["validation"]["better_than_chance"]
+    [text] = results["attributions"]
+    assert text["verdict"] == "weak" and "the evidence is no better than chance" in text["reasons"]
+
+
+def test_short_and_empty_texts_are_weak(known, write, attributed):
+    texts = attributed(known, [Text("a", write(1, 9, 200)), Text("b", "")])["attributions"]
+    assert texts[0]["author"] == "hand 1"
+    assert [(t["verdict"], "short" in t["reasons"][0]) for t in texts] == [("weak", True)] * 2
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_an_author_with_one_work_can_lead_but_is_never_supported(known, write, attributed, step):
+    [text] = attributed(known[:13:step], [Text("a", write(4, 9))])["attributions"]
+    assert (text["author"], text["verdict"]) == ("hand 4", "weak")
+    assert "cannot be measured" in text["reasons"][0]
+
+
+def test_rolling_attribution_finds_where_the_hand_changes(known, write, attributed):
+    [rolling] = attributed(known, [Text("a", f"{write(0, 9, 3000)} {write(3, 9, 3000)}")])[
+        "rolling"
+    ]
+    leaders = dict(zip(rolling["middles"], rolling["leaders"], strict=True))
+    assert {leader for middle, leader in leaders.items() if middle < 2700} == {"hand 0"}
+    assert {leader for middle, leader in leaders.items() if middle > 3300} == {"hand 3"}
+
+
+def test_reprints_count_as_one_work(known, write, attributed):
+    reprint = replace(known[0], id="reprint", body="A NEW EDITION\n" + known[0].body[:-500].upper())
+    results = attributed([*known, reprint], [Text("a", write(0, 9))])
+    assert results["authors"][0]["works"] == 3
+    assert "reprint (as 0-0)" in results["notices"][0]
+
+
+def test_a_disputed_text_is_not_judged_by_its_own_copy(known, attributed):
+    copy, excerpt = Text("copy", known[0].body), Text("excerpt", known[3].body[:1500])
+    results = attributed(known, [copy, excerpt])
+    assert results["authors"][0]["works"] == 2
+    assert "it is part of the known text 1-0" in results["attributions"][1]["reasons"]
+
+
+def test_the_parts_of_a_work_stay_in_one_fold(write):
+    known = [Text(str(n), write(n % 2, n, 50), "AB"[n % 2], str(n % 8)) for n in range(24)]
+    folds = work_folds(study_texts(known, [], AttributionSettings(), []), 4, 0)
+    assert len(set(folds)) == 4
+    assert (folds.reshape(3, 8) == folds[:8]).all()
+
+
+@given(st.lists(st.integers(0, 8), min_size=1), st.integers(0, 99))
+def test_shuffles_move_whole_works(works, seed):
+    works = np.array(works)
+    for authors in shuffled(works % 3, works, 3, seed):
+        by_work = dict(set(zip(works, authors, strict=True)))
+        assert [by_work[work] for work in works] == authors.tolist()
+        assert sorted(by_work.values()) == sorted(np.unique(works) % 3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"method": "exact"}, "Name two in attribution.candidates"),
+        ({"candidates": ["hand 1", "hnad 2"]}, "Did you mean 'hand 2'"),
+        ({"candidates": ["hand 1"]}, "usable ones by 1"),
+        ({"words": ["upon"]}, "no known text has any of these: upon"),
+        ({"words": "no-such-list.txt"}, "attribution.words: .*cannot read"),
+    ],
+)
+def test_settings_that_cannot_work_are_explained(known, attributed, changes, message):
+    with pytest.raises(TextSVMError, match=message):
+        attributed(known, [Text("a", "text")], **changes)

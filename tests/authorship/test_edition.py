@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textsvm.authorship.edition import even_out, misread_texts, name_pattern
+from textsvm.authorship.samples import WITH_PUNCTUATION, word_counts
+from textsvm.text.tokens import tokenize
+
+NAMES = name_pattern(["Jane Austen", "CBronte", "толстой"])
+
+
+def tokens(text):
+    return tokenize([even_out(text, NAMES)[0]], WITH_PUNCTUATION).words_of(0)
+
+
+@pytest.mark.parametrize(
+    ("edition", "plain"),
+    [
+        ("the ﬁrſt manœuvre", "the first manoeuvre"),
+        ("a consti-\r\n  tution, a consti¬\ntution", "a constitution, a constitution"),
+        ("‘I can’t,’ said she—«never»…", '"I can\'t," said she -- "never"...'),
+        ("so _very_ good[12] [Pg 7]", "so very good"),
+        ("EMMA\nBy Jane AUSTEN\n\nIt began.", "EMMA It began."),
+        ("It began.\n\nCharlotte Bronte", "It began."),
+        ("Л. Н. Толстой\n\nВсе счастливые семьи", "Все счастливые семьи"),
+        (
+            "The Project Gutenberg eBook\n*** START OF THE PROJECT GUTENBERG EBOOK EMMA ***\n\n"
+            "Produced by volunteers\n\nIt began.\n*** END OF THE PROJECT GUTENBERG EBOOK\nTerms",
+            "It began.",
+        ),
+    ],
+)
+def test_editions_of_a_text_give_the_same_tokens(edition, plain):
+    assert tokens(edition) == tokens(plain)
+
+
+def test_prose_that_names_a_candidate_is_kept():
+    text = (
+        "It has long been said, by people who have every reason to know it, that\nJane was right."
+    )
+    assert even_out(text, NAMES) == (text, [])
+
+
+def test_changes_are_listed():
+    changes = even_out("by Austen\n\nſo ſoon for-\ngotten", NAMES)[1]
+    assert changes == ["the byline “by Austen”", "long s (2)", "line-end hyphens (1)"]
+
+
+def test_only_the_misread_text_is_found(papers):
+    texts = [text.body for texts in papers.values() for text in texts]
+    texts[7] = texts[7].replace("s", "f")
+    assert misread_texts(tokenize(texts, WITH_PUNCTUATION)).nonzero()[0].tolist() == [7]
+
+
+@given(st.lists(st.text("ab ,é", max_size=30), min_size=1, max_size=4))
+def test_word_counts_have_a_column_for_each_token(texts):
+    found = tokenize(texts, WITH_PUNCTUATION)
+    expected = [[found.words_of(i).count(word) for word in found.words] for i in range(len(texts))]
+    assert word_counts(found).toarray().tolist() == expected

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from textsvm import TextSVMError, run
+from textsvm.authorship.attribution import read_study
+from textsvm.config import load_config
+
+RATES = "id,author,on,upon\na,Ann,1.5,3\nb,Ann,2,4\nc,Bob,7,0\nd,Bob,8,0.25\n"
+
+
+@pytest.fixture
+def study(tmp_path):
+    """The study and notices for these files."""
+
+    def read(files, known="known", disputed="disputed"):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(content, "utf-8")
+        data = {"known": str(tmp_path / known), "disputed": str(tmp_path / disputed)}
+        notices = []
+        return read_study(load_config({"task": "attribute", "data": data}), notices), notices
+
+    return read
+
+
+@pytest.mark.parametrize("mark", ["/", "_"])
+def test_authors_come_from_folders_or_from_file_names(study, mark):
+    files = {
+        f"known/Ann{mark}a_b.txt": "one",
+        f"known/Bob{mark}c.txt": "two",
+        "disputed/x.txt": "a",
+    }
+    found, notices = study(files | {"known/notes.txt": "mine", f"known/Bob{mark}scan.pdf": "%PDF"})
+    assert (found.authors, found.ids[2:]) == (("Ann", "Bob"), ["x.txt"])
+    assert "scan.pdf" in notices[0] and "notes.txt" in notices[1]
+
+
+@pytest.mark.parametrize(
+    ("mark", "disputed"), [("/", "known/Anon"), ("_", "known/Anon_*"), ("_", "known/Anon_x.txt")]
+)
+def test_disputed_files_among_the_known_are_not_trained_on(study, mark, disputed):
+    files = {f"known/{name}{mark}x.txt": f"{name} one\ntwo" for name in ("Ann", "Anon", "Bob")}
+    found, _ = study(files, disputed=disputed)
+    assert (found.authors, len(found.disputed)) == (("Ann", "Bob"), 1)
+
+
+def test_any_labelled_corpus_will_do(study):
+    known = "id,author,text\n1,Ann,one two three\n2,Bob,four five six\n3,Ann,seven eight\n"
+    disputed = json.dumps({"id": "x", "text": "one two"})
+    found, _ = study({"k.csv": known, "d.jsonl": disputed}, "k.csv", "d.jsonl")
+    assert (found.author_of.tolist(), found.ids) == ([0, 1, 0], ["1", "2", "3", "x"])
+
+
+@pytest.mark.parametrize("known", [RATES, RATES.replace(",", ";").replace(".", ",").title()])
+def test_tables_of_rates_are_matched_by_heading(study, known):
+    found, _ = study({"k.csv": known, "d.csv": "upon,on,id\n1,2,x\n"}, "k.csv", "d.csv")
+    assert found.words == ["on", "upon"]
+    assert found.rates.tolist() == [[1.5, 3], [2, 4], [7, 0], [8, 0.25], [2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("known", "disputed", "message"),
+    [
+        (RATES.replace("0.25", "n/a"), "on,upon\n1,2\n", "row 'd', column 'upon': 'n/a'"),
+        (RATES, "id,on\nx,2\n", "d.csv: there is no column for upon"),
+        (RATES.replace("author", "who"), "on,upon\n1,2\n", "no column is headed 'author'"),
+        (RATES, "id,text\nx,some words\n", "two tables of rates, or texts for both"),
+    ],
+)
+def test_a_bad_table_is_explained(study, known, disputed, message):
+    with pytest.raises(TextSVMError, match=message):
+        study({"k.csv": known, "d.csv": disputed}, "k.csv", "d.csv")
+
+
+def test_files_without_authors_are_explained(study):
+    with pytest.raises(TextSVMError, match="Give each author a folder"):
+        study({"known/a.txt": "one", "known/b.txt": "two", "disputed/x.txt": "three"})
+
+
+def test_a_run_repeats_from_its_config_and_keeps_names_as_text(study, write, tmp_path):
+    files = {f"known/&lt{h}$x$_{n}.txt": write(h, n) for h in range(2) for n in range(6)}
+    study(files | {"disputed/=a&b.txt": write(1, 9, 2000)})
+    data = {f"data.{part}": str(tmp_path / part) for part in ("known", "disputed")}
+    first = run("authorship", data, tmp_path / "first")
+    again = run(first.folder / "config.yaml", {"report.page": False}, tmp_path / "again")
+    assert again.results["attributions"] == first.results["attributions"]
+    assert "&lt1" not in (first.folder / "report.html").read_text("utf-8")
+    assert "\n=a" not in (first.folder / "predictions.csv").read_text("utf-8")

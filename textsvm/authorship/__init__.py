@@ -1,0 +1,1 @@
+"""Known and disputed texts in, attributions and their evidence out."""

@@ -1,0 +1,137 @@
+"""Taking the edition out of a text, so that what is left is the author's."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from textsvm.text.tokens import Tokens
+
+_GUTENBERG_START = re.compile(
+    r"\*\*\* ?START OF TH\w+ PROJECT GUTENBERG[^*]*\*+|\*END\*THE SMALL PRINT.*"
+)
+_GUTENBERG_END = re.compile(r"END OF TH\w+ PROJECT GUTENBERG|End of (?:th\w+ )?Project Gutenberg")
+_CREDIT = re.compile(
+    r"\A\s*(?:Produced by|E-?text prepared by|Transcribed from).*(?:\n.*\S.*){0,4}"
+)
+_LETTERS = dict(
+    zip("ſﬀﬁﬂﬃﬄﬅﬆœŒ", ["s", "ff", "fi", "fl", "ffi", "ffl", "st", "st", "oe", "Oe"], strict=True)
+)
+_MARKS = {
+    **dict.fromkeys("‘’‚‛ʼ`´", "'"),
+    **dict.fromkeys("“”„‟«»‹›「」『』", '"'),
+    **dict.fromkeys("‒–—―", "--"),
+    **dict.fromkeys("‐‑¬", "-"),
+    "\u00ad\n": "-\n",
+    "…": "...",
+    "_": "",
+    "*": "",
+}
+# Each pattern opens with a literal, which lets the search skip ahead.
+_LINE_END_HYPHEN = re.compile(r"-(?<=[^\W\d]-)[ \t]*\n\s*(?=[^\W\dA-Z])")
+_NOTE_MARK = re.compile(r"\[(?:\d{1,4}|(?:Pg|Page|p\.) ?\w{1,6}|Illustration[^\]]{0,300})\]")
+_SINGLE_QUOTE = re.compile(r"'(?:(?<!\w')|(?!\w))")
+_DASH = re.compile(r"-(?:-+|(?<=\s-)(?=\s))")
+#: A byline has at most this many words, and is among this many lines at either end.
+_BYLINE_WORDS, _BYLINE_LINES = 10, 12
+#: In clean English about one word in a thousand is another with f for s, as `fame` and `same`.
+_MISREAD_SHARE = 0.02
+
+
+def name_pattern(authors: Iterable[str]) -> re.Pattern[str]:
+    """Matches any part of any author's name, capitalized or in capitals."""
+    spaced = (re.sub(r"(?<=\w)(?=[A-Z][a-z])", " ", author) for author in authors)
+    words = (word for name in spaced for word in re.findall(r"[^\W\d_]+", name))
+    parts = {word for word in words if len(word) > (2 if word.isascii() else 1)}
+    forms = sorted({form for part in parts for form in (part.title(), part.upper())})
+    return re.compile(rf"\b(?:{'|'.join(forms)})\b" if forms else r"(?!)")
+
+
+def even_out(text: str, names: re.Pattern[str]) -> tuple[str, list[str]]:
+    """The text without its edition's marks, and a description of each kind of change."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    body = _without_boilerplate(text)
+    changes = ["Project Gutenberg's boilerplate"] if len(body) < len(text) else []
+    text, bylines = _without_bylines(body, names)
+    changes += [f"the byline “{line}”" for line in bylines]
+    counts: Counter[str] = Counter()
+    for old, new in _LETTERS.items():
+        if old in text:
+            counts["long s" if old == "ſ" else "ligatures"] += text.count(old)
+            text = text.replace(old, new)
+    text = even_marks(text)
+    text, counts["line-end hyphens"] = _LINE_END_HYPHEN.subn("", text)
+    text, counts["note and page marks"] = _NOTE_MARK.subn(" ", text)
+    return text, changes + [f"{kind} ({count:,})" for kind, count in counts.items() if count]
+
+
+def even_marks(text: str) -> str:
+    """One quotation mark, one apostrophe and one dash, and no marks of emphasis."""
+    for old, new in _MARKS.items():
+        text = text.replace(old, new)
+    # A tilde stands for the dash because ASCII text is the quickest to tokenize.
+    return _DASH.sub("~", _SINGLE_QUOTE.sub('"', text.replace("''", '"')))
+
+
+def _without_boilerplate(text: str) -> str:
+    if start := _GUTENBERG_START.search(text, 0, 30_000):
+        text = _CREDIT.sub("", text[start.end() :], 1)
+    if end := _GUTENBERG_END.search(text, max(len(text) - 40_000, 0)):
+        text = text[: end.start()]
+    return text
+
+
+def _without_bylines(text: str, names: re.Pattern[str]) -> tuple[str, list[str]]:
+    lines = text.split("\n")
+    filled = [i for i, line in enumerate(lines) if line.strip()]
+    ends = sorted({*filled[:_BYLINE_LINES], *filled[-_BYLINE_LINES:]})
+
+    def is_byline(i: int) -> bool:
+        line = lines[i].strip()
+        # A line of wrapped prose follows one that is long and unfinished, or is so itself.
+        wrapped = any(
+            len(near) > 55 and near.rstrip()[-1:].islower() for near in lines[max(i - 1, 0) : i + 1]
+        )
+        opening = i == filled[0] and not "".join(lines[i + 1 : i + 2]).strip()
+        short = len(line) <= 100 and len(line.split()) <= _BYLINE_WORDS
+        return short and (opening or not wrapped) and bool(names.search(line))
+
+    found = [i for i in ends if is_byline(i)]
+    if len(found) in (0, len(filled)):
+        return text, []
+    kept = (line for i, line in enumerate(lines) if i not in found)
+    return "\n".join(kept), [lines[i].strip() for i in found]
+
+
+def misread_texts(tokens: Tokens) -> np.ndarray:
+    """Which texts have f for long s: many of their words are others' words, but for that."""
+    spellings: dict[str, list[int]] = {}
+    for number, word in enumerate(tokens.words):
+        if len(word) > 2 and ("f" in word or "s" in word):
+            spellings.setdefault(word.replace("f", "s"), []).append(number)
+    suspect = np.zeros(len(tokens.words), bool)
+    for numbers in spellings.values():
+        if len(numbers) > 1:
+            suspect[sorted(numbers, key=lambda n: tokens.words[n].count("f"))[1:]] = True
+    places = np.flatnonzero(suspect[tokens.stream])
+    texts = np.searchsorted(tokens.starts, places, "right") - 1
+    # One common word, such as French `fait` beside `sait`, must not decide.
+    distinct = np.unique(texts * len(suspect) + tokens.stream[places]) // len(suspect)
+    counts, kinds = (np.bincount(found, minlength=len(tokens)) for found in (texts, distinct))
+    return (counts > _MISREAD_SHARE * np.diff(tokens.starts)) & (kinds >= 12)
+
+
+def merge_f_and_s(tokens: Tokens, misread: np.ndarray) -> tuple[Tokens, list[str]]:
+    """Tokens in which f is s throughout, and each word's usual spelling in the sound texts.
+
+    Mending only the misread texts would leave them a trace in common, in the words not mended.
+    """
+    numbers: dict[str, int] = {}
+    merged = [numbers.setdefault(word.replace("f", "s"), len(numbers)) for word in tokens.words]
+    uses = np.bincount(tokens.take(np.flatnonzero(~misread)).stream, minlength=len(merged))
+    spellings = list(numbers)
+    for word in np.argsort(uses, kind="stable").tolist():
+        spellings[merged[word]] = tokens.words[word]
+    stream = np.array(merged, np.uint32)[tokens.stream]
+    return Tokens(list(numbers), stream, tokens.starts), spellings

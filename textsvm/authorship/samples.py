@@ -1,0 +1,89 @@
+"""Cutting texts into samples of about one length, and counting their words."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from textsvm.config.text import TextSettings
+from textsvm.rows import offsets
+from textsvm.text.counts import count_terms
+from textsvm.text.tokens import Tokens
+
+WITH_PUNCTUATION = TextSettings(stop_words="none", symbols=True)
+#: Past this many samples, long texts are sampled at intervals: more would cost time for nothing.
+_MOST_SAMPLES = 600
+_SHORTEST, _LONGEST = 750, 2500  # words
+_MOST_WINDOWS = 100
+
+
+class Samples(NamedTuple):
+    tokens: Tokens
+    #: The text of each sample, rising, and how far through that text its middle lies, 0 to 1.
+    text_of: np.ndarray
+    places: np.ndarray
+    #: In words.
+    lengths: np.ndarray
+
+    def rates(self, words: np.ndarray) -> np.ndarray:
+        """Rates per 1,000 words, (samples, words), of the tokens with these numbers."""
+        return (
+            word_counts(self.tokens)[:, words].toarray()
+            * 1000
+            / np.maximum(self.lengths, 1)[:, None]
+        )
+
+
+def is_word(words: list[str]) -> np.ndarray:
+    """Which tokens are words, and not punctuation."""
+    return np.array([word[:1].isalnum() for word in words], bool)
+
+
+def words_only(tokens: Tokens) -> Tokens:
+    places = np.flatnonzero(is_word(tokens.words)[tokens.stream])
+    return Tokens(tokens.words, tokens.stream[places], np.searchsorted(places, tokens.starts))
+
+
+def word_counts(tokens: Tokens) -> csr_matrix:
+    """A column for each of `tokens.words`, in their order."""
+    return count_terms(tokens, WITH_PUNCTUATION)[0].to_scipy()
+
+
+def sample_length(lengths: np.ndarray) -> int:
+    """The length in words that suits known texts of these lengths."""
+    return int(np.clip(round(lengths.sum() / _MOST_SAMPLES / 250) * 250, _SHORTEST, _LONGEST))
+
+
+def cut_samples(tokens: Tokens, lengths: np.ndarray, size: int) -> Samples:
+    """The first `len(lengths)` texts, in samples of about `size` words that do not overlap."""
+    pieces = np.maximum(np.round(lengths / size), 1).astype(np.int64)
+    most = int(pieces.max())
+    while most > 1 and np.minimum(pieces, most).sum() > _MOST_SAMPLES:
+        most = most * 9 // 10
+    return _cut(tokens, np.arange(len(lengths)), lengths, np.minimum(pieces, most), 1 / pieces)
+
+
+def cut_windows(tokens: Tokens, texts: np.ndarray, lengths: np.ndarray, size: int) -> Samples:
+    """Windows of `size` words along each of these texts, which overlap where they are few."""
+    ratios = np.where(lengths < 1.5 * size, 1, lengths / size)
+    counts = np.maximum(np.minimum(4 * ratios - 3, 24), ratios).round().astype(np.int64)
+    return _cut(tokens, texts, lengths, np.minimum(counts, _MOST_WINDOWS), 1 / ratios)
+
+
+def _cut(
+    tokens: Tokens, texts: np.ndarray, lengths: np.ndarray, counts: np.ndarray, shares: np.ndarray
+) -> Samples:
+    """For each text, so many samples at even intervals, each that share of it."""
+    starts = np.concatenate([np.linspace(0, 1 - s, n) for n, s in zip(counts, shares, strict=True)])
+    text_of, shares = np.repeat(texts, counts), np.repeat(shares, counts)
+    edges = np.column_stack([starts, starts + shares]) * np.diff(tokens.starts)[text_of, None]
+    edges = edges.round().astype(np.int64) + tokens.starts[text_of, None]
+    stream = np.concatenate([tokens.stream[a:b] for a, b in edges.tolist()])
+    cut = Tokens(tokens.words, stream, offsets(edges[:, 1] - edges[:, 0]))
+    return Samples(cut, text_of, starts + shares / 2, np.repeat(lengths, counts) * shares)
+
+
+def mean_by_text(values: np.ndarray, text_of: np.ndarray) -> np.ndarray:
+    """The mean of the rows of each text that has any. `text_of` rises."""
+    _, firsts, counts = np.unique(text_of, return_index=True, return_counts=True)
+    return (np.add.reduceat(values, firsts).T / counts).T

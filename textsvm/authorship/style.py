@@ -1,0 +1,98 @@
+"""Samples as vectors of style: the most frequent words, pairs of words and runs of characters.
+
+A value is the square root of a rate, which gives rare and common terms the same sampling noise.
+Frequency, not TF-IDF, chooses and weighs the terms, since TF-IDF favours the most prolific author.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from textsvm.authorship.samples import WITH_PUNCTUATION, Samples
+from textsvm.authorship.study import Study
+from textsvm.config.section import Changes
+from textsvm.text.counts import count_terms
+
+#: How each kind of term is counted, and how many of the most frequent are used.
+_KINDS: list[tuple[Changes, int]] = [
+    ({}, 2000),
+    ({"ngrams": (2, 2)}, 2000),
+    ({"ngrams": None, "char_ngrams": (2, 4)}, 6000),
+]
+#: The weight of each kind in each representation. The first is the default.
+REPRESENTATIONS = {
+    "words and characters": (1.0, 0.5, 1.0),
+    "words": (1.0, 0.5, 0.0),
+    "characters": (0.0, 0.0, 1.0),
+}
+#: Terms kept beyond those used, for each fold to make its own choice from.
+_SPARE = 1.25
+
+
+@dataclass(frozen=True)
+class Block:
+    """The terms of one kind."""
+
+    known: np.ndarray  # float32 (samples, terms)
+    disputed: sparse.csr_matrix  # (windows, terms)
+    #: The counter's number for each term, and how many terms a model uses.
+    terms: np.ndarray
+    used: int
+
+    def scaled(self, train: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The known samples as `(x - mean) * scale`, with those two, learned from `train` alone.
+
+        Training samples come out with a mean squared length of 1.
+        """
+        shares = (train / train.sum()).astype(np.float32)
+        mean = shares @ self.known
+        centred = self.known - mean
+        variance = np.einsum("i,ij,ij->j", shares, centred, centred)
+        ranks = np.argsort(np.argsort(-mean, kind="stable"))
+        chosen = (ranks < self.used) & (variance > 1e-12)
+        # Half-way to z-scores, and leaning to the frequent terms, which depend less on the topic.
+        scale = chosen / ((ranks + 50) * np.maximum(variance, 1e-12)) ** 0.25
+        scale = (scale / (np.sqrt(variance @ scale**2) or 1)).astype(np.float32)
+        centred *= scale
+        return centred, mean, scale
+
+
+@dataclass(frozen=True)
+class Style:
+    blocks: list[Block]
+    #: The text of each known sample, and its length in words.
+    text_of: np.ndarray
+    lengths: np.ndarray
+    #: The text of each window.
+    window_text: np.ndarray
+
+
+def describe_style(study: Study, samples: Samples | None, windows: Samples | None) -> Style:
+    """Vectors for samples of the known texts, and for the disputed texts' windows."""
+    if samples is None or windows is None:
+        roots = np.sqrt(study.rates / 1000).astype(np.float32)
+        known, disputed = roots[: study.known], sparse.csr_matrix(roots[study.known :])
+        block = Block(known, disputed, np.arange(roots.shape[1]), roots.shape[1])
+        return Style([block], np.arange(study.known), study.lengths[: study.known], study.disputed)
+    return Style(
+        [_block(samples, windows, *kind) for kind in _KINDS],
+        samples.text_of,
+        samples.lengths,
+        windows.text_of,
+    )
+
+
+def _block(samples: Samples, windows: Samples, counting: Changes, used: int) -> Block:
+    counts, vocabulary = count_terms(samples.tokens, WITH_PUNCTUATION.model_copy(update=counting))
+    known = _roots(counts.to_scipy(), samples)
+    totals = np.ones(known.shape[0], np.float32) @ known
+    terms = np.argsort(-totals, kind="stable")[: min(int(used * _SPARE), np.count_nonzero(totals))]
+    disputed = _roots(vocabulary.count(windows.tokens).to_scipy()[:, terms], windows)
+    return Block(known[:, terms].toarray(), disputed, terms, used)
+
+
+def _roots(counts: sparse.csr_matrix, samples: Samples) -> sparse.csr_matrix:
+    lengths = np.diff(samples.tokens.starts).astype(np.float32)
+    counts.data = np.sqrt(counts.data / np.repeat(lengths, np.diff(counts.indptr)))
+    return counts

@@ -1,0 +1,133 @@
+"""The tables of an attribution."""
+
+import re
+from typing import Any
+
+from textsvm.report.tables import Column, Table
+
+Record = dict[str, Any]
+VERDICTS = {"supported": "supported", "weak": "weak", "none_of_these": "none of these"}
+
+
+def equation(plane: Record) -> str:
+    """Such as `0.5368 to + 24.6634 upon = 66.6159`, with digits enough to check by hand."""
+    terms = " ".join(
+        f"{'-' if weight < 0 else '+'} {abs(weight):.6g} {word}"
+        for word, weight in plane["weights"].items()
+    )
+    left = re.sub("^- ", "-", terms.removeprefix("+ "))
+    return f"{left or 0} = {plane['threshold']:.6g}"
+
+
+def all_tables(results: Record) -> dict[str, Table]:
+    return {
+        "verdicts": verdicts(results),
+        "opinions": _opinions(results),
+        "words": _deciding_words(results),
+        "planes": _planes(results),
+        "authors": Table(
+            [
+                Column("author", "Author"),
+                Column("works", "Works", ","),
+                Column("words", "Words", ","),
+                Column("recall", "Right when held out", ".0%", bar=True),
+            ],
+            results["authors"],
+        ),
+        "mistakes": Table(
+            [Column("id", "Known text"), Column("author", "By"), Column("taken_for", "Taken for")],
+            results["validation"]["mistakes"],
+        ),
+        "removed": Table(
+            [Column("id", "Text"), Column("changes", "Removed or evened out")], results["removed"]
+        ),
+    }
+
+
+def _vote(vote: Record | None, author: str) -> str:
+    """The vote, with the name of its winner unless that is `author`."""
+    if vote is None:
+        return ""
+    count = f"{vote['votes']:,} of {vote['of']:,}"
+    return count if vote["author"] == author else f"{count} for {vote['author']}"
+
+
+def verdicts(results: Record, *, brief: bool = False) -> Table:
+    texts = results["attributions"]
+    columns = [Column("id", "Text"), Column("author", "Closest"), Column("verdict", "Verdict")]
+    if not brief:
+        columns += [Column("runner_up", "Runner-up"), Column("margin", "Margin", ".2f")]
+    if any(text.get("vote", {}).get("of", 0) > 1 for text in texts):
+        columns.append(Column("planes", "Planes"))
+    if any(text["reasons"] for text in texts):
+        columns.append(Column("why", "Why not supported"))
+    rows = [
+        text
+        | {
+            "verdict": VERDICTS[text["verdict"]],
+            "planes": _vote(text.get("vote"), text["author"]),
+            "why": "; ".join(text["reasons"]),
+            "chosen": text["verdict"] == "supported",
+        }
+        for text in texts
+    ]
+    return Table(columns, rows)
+
+
+def _opinions(results: Record) -> Table:
+    rows = [
+        {"id": text["id"], "probability": text["probability"], "unlikeness": text["unlikeness"]}
+        | {f"by {method}": author for method, author in text["methods"].items()}
+        for text in results["attributions"]
+    ]
+    for comparison in results["comparisons"]:
+        cells = {f"by {comparison['method']}": comparison["votes"]}
+        if without := comparison["without"]:
+            cells["by planes without the shared words"] = without["votes"]
+        for key, votes in cells.items():
+            for vote in votes:
+                count = f", {_vote(vote, vote['author'])}" if vote["of"] > 1 else ""
+                rows[vote["text"]][key] = vote["author"] + count
+    methods = dict.fromkeys(key for row in rows for key in row if key.startswith("by "))
+    columns = [
+        Column("id", "Text"),
+        *(Column(key, key.capitalize()[:3] + key[3:]) for key in methods),
+    ]
+    if any(row["probability"] is not None for row in rows):
+        columns.append(Column("probability", "Probability", ".2f", bar=True))
+    caption = (
+        "Unlikeness is how much further a text lies from its closest candidate than known works "
+        "lie from their own authors, in standard deviations."
+    )
+    return Table([*columns, Column("unlikeness", "Unlikeness", ".1f")], rows, caption)
+
+
+def _deciding_words(results: Record) -> Table:
+    rows = [
+        {"id": text["id"], "pair": f"{text['author']} / {text['runner_up']}"}
+        | {
+            f"word {place}": "{word} {rate:.1f} ({author_rate:.1f} / {runner_up_rate:.1f})".format(
+                **word
+            )
+            for place, word in enumerate(text["deciding_words"][:3], 1)
+        }
+        for text in results["attributions"]
+    ]
+    places = enumerate(["First", "Second", "Third"], 1)
+    columns = [Column("id", "Text"), Column("pair", "Closest / runner-up")]
+    caption = "Each word's rate per 1,000 words in the text, then the two authors' mean rates."
+    return Table([*columns, *(Column(f"word {n}", title) for n, title in places)], rows, caption)
+
+
+def _planes(results: Record) -> Table:
+    columns = [
+        Column("method", "Method"),
+        Column("equation", "Equation, in rates per 1,000 words"),
+        Column("above", "Above"),
+        Column("below", "Below"),
+        Column("margin", "Margin", ".3f"),
+        Column("errors", "Errors", ","),
+    ]
+    rows = [plane | {"equation": equation(plane)} for plane in results["planes"]]
+    caption = "The margin is the distance to the nearest known text, in standard deviations."
+    return Table(columns, rows, caption)

@@ -1,0 +1,64 @@
+"""The proximal linear SVM (Fung and Mangasarian, 2001), one for each class against the rest:
+
+    minimize  sum((x . w + b - y)^2) + ridge * |w|^2      with y = 1 in the class and 0 outside
+
+Where columns far outnumber rows, nearly every row is a support vector, and this is close to the
+usual SVM. But its solution is linear in y: w = X' G y, for one matrix G of the rows alone. So
+one inverse serves every class, every shuffle of the classes, and every row's leaving out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+#: For rows whose mean squared length is 1.
+RIDGE = 0.1
+
+
+def dual_operator(gram: np.ndarray) -> np.ndarray:
+    """G, from the rows' inner products (rows, rows). The bias is free."""
+    inverse = np.linalg.inv(gram.astype(np.float64) + RIDGE * np.eye(len(gram)))
+    sums = inverse.sum(axis=0)
+    return inverse - np.outer(sums, sums / sums.sum())
+
+
+class Correction(NamedTuple):
+    """Turns a row's `x . w`, with x centred on the training rows, into scores."""
+
+    offsets: np.ndarray
+    scale: np.ndarray
+
+    def scores(self, products: np.ndarray) -> np.ndarray:
+        return (products + self.offsets) * self.scale
+
+
+def even_chances(duals: np.ndarray, targets: np.ndarray, carried: float) -> Correction:
+    """The correction that favours no class for its size. `duals = G @ targets`, classes last.
+
+    The fitted bias, a class's share of the rows, suits training rows. New rows score much nearer
+    zero, so it counts only as far as scores are `carried` over to them. A class with few rows also
+    gets a short w, so each is scaled to about unit length. A class without rows scores 0.
+    """
+    optimum = (duals * targets).sum(axis=0)
+    scale = (optimum > 1e-9) / np.sqrt(np.maximum(optimum, 1e-9))
+    return Correction(0.75 * carried * (targets.mean(axis=0) - 1 / targets.shape[-1]), scale)
+
+
+def leave_out(
+    operator: np.ndarray, targets: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Each row's scores from machines fitted without its group, and the share carried over.
+
+    That share is the slope of the left-out rows' `x . w` on their centred targets.
+    """
+    duals, totals = operator @ targets, targets.sum(axis=0)
+    centred, products = np.zeros_like(duals), np.zeros_like(duals)
+    for group in np.unique(groups):
+        rows = np.flatnonzero(groups == group)
+        others = totals - targets[rows].sum(axis=0)
+        if others @ targets[rows[0]] > 0:  # Its class is still there.
+            centred[rows] = targets[rows] - others / others.sum()
+            errors = np.linalg.solve(operator[np.ix_(rows, rows)], duals[rows])
+            products[rows] = centred[rows] - errors
+    carried = float(np.clip((centred * products).sum() / ((centred**2).sum() or 1), 0, 1))
+    return even_chances(duals, targets, carried).scores(products), carried
