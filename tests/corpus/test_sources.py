@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from importlib import import_module
 from types import SimpleNamespace
 from urllib.error import URLError
 
@@ -23,6 +24,8 @@ def test_a_folder_has_a_subfolder_for_each_label(save, read, tmp_path):
     for name in (".DS_Store", "ham/._1.txt", ".git/x", "spam/Thumbs.db", "spam/a.pdf", "README"):
         save(name, b"\x81")
     save("spam/empty.txt", " ")
+    save("runs/first/results.json", "{}")
+    save("runs/first/config.yaml", "seed: 0")
     (tmp_path / "ham" / "loop").symlink_to(tmp_path)
     found = read(tmp_path)
     assert found.ids == ["ham/1.txt", "ham/deep/2", "spam/3.txt"]
@@ -108,7 +111,7 @@ def test_bad_python_input_is_explained(texts, labels, message):
 
 def test_nltk_corpora_come_from_a_local_copy(save, read, tmp_path, monkeypatch):
     monkeypatch.setattr("nltk.data.path", [str(tmp_path)])
-    monkeypatch.setattr("nltk.corpus.reuters", fresh_reuters())
+    monkeypatch.setattr(import_module("nltk.corpus"), "reuters", fresh_reuters())
     with pytest.raises(DataError, match="NLTK_DATA"):
         read("nltk:reuters/train")
     save("corpora/reuters/cats.txt", "training/1 corn wheat\ntest/2 gold\n")

@@ -47,8 +47,14 @@ def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[tuple[str, bool
             if not entry.is_dir():
                 suffix = name[name.rfind(".") :]
                 yield prefix + entry.name, entry.is_file() and suffix not in NOT_TEXT
-            elif (real := os.path.realpath(entry)) not in above:  # A link may lead back up.
+            # A link may lead back up, and our own results may lie among the documents.
+            elif (real := os.path.realpath(entry)) not in above and not _is_run(Path(real)):
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
+
+
+def _is_run(folder: Path) -> bool:
+    finished = (folder / "results.json").exists() and (folder / "config.yaml").exists()
+    return finished or (folder / "UNFINISHED.txt").exists()
 
 
 def folder_corpus(

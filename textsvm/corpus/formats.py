@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsvm.config.data import DataSettings, Format
-from textsvm.corpus import libsvm, lines
+from textsvm.corpus import lines
 from textsvm.corpus.decoding import COMPRESSIONS, TextFile, open_text
 from textsvm.corpus.delimited import delimited_table, find_dialect, fit
 from textsvm.corpus.folders import NOT_TEXT
@@ -22,6 +22,8 @@ _SUFFIXES: dict[Format, str] = {
     "json": ".json .jsonl .ndjson",
     "libsvm": ".svm .libsvm .svmlight",
 }
+#: Only numeric labels tell LIBSVM from text; with other labels the format has to be named.
+_LIBSVM_LINE = re.compile(r"[-+.,\d]*(\s+qid:\d+)?((^|\s+)\d+:[-+.\deE]+)*\s*(#.*)?")
 
 
 def suffix_of(path: Path) -> str:
@@ -68,7 +70,9 @@ def open_file(
     if kind is None or (data.format is None and suffix_of(path) == ".tsv"):
         kind = _recognize(opening, data, wanted, tsv=kind == "csv", labelled=labelled)
     if kind == "libsvm":
-        return libsvm.libsvm_corpus(file, labelled=labelled)
+        from textsvm.corpus.libsvm import libsvm_corpus
+
+        return libsvm_corpus(file, labelled=labelled)
     table = _text_table(kind, file, opening, data, wanted)
     if file.encoding == "cp1252" and not data.encoding:
         notice = f"{file.name}: read as Windows-1252. If letters come out wrong, use --encoding."
@@ -99,7 +103,7 @@ def _recognize(
         return "json"
     if 2 * sum("__label__" in line for line in top) > len(top):
         return "fasttext"
-    if ":" in opening and all(map(libsvm.LINE.fullmatch, top)):
+    if ":" in opening and all(map(_LIBSVM_LINE.fullmatch, top)):
         return "libsvm"
     names, regular = fit(find_dialect(opening, data.separator, wanted).sample(opening), wanted)
     alone = bool(top) and name_key(top[0]) in {"text", *map(name_key, wanted)}

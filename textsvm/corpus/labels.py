@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from textsvm.corpus.records import quoted, some
 from textsvm.errors import DataError
-from textsvm.rows import Rows, offsets
+
+if TYPE_CHECKING:
+    from textsvm.rows import Rows
 
 MOST_LABELS = 50_000
 _WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
@@ -21,7 +24,7 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
 class Labelling:
     names: tuple[str, ...]
     #: A row for each document and a column for each name.
-    targets: Rows
+    targets: "Rows"
     notices: tuple[str, ...] = ()
 
 
@@ -40,6 +43,8 @@ def number_labels(
 
     With `merge`, spellings of one label (`Billing` and `billing`, `1` and `1.0`) become one.
     """
+    from textsvm.rows import Rows, offsets  # It brings in Numba, which reading does not need.
+
     typed = list(chain.from_iterable(labels))
     counts = Counter(typed)
     usual = _usual_spellings(counts, known) if merge else {name: name for name in counts}

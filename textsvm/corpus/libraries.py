@@ -1,6 +1,7 @@
 """Corpora that other libraries keep: NLTK's categorized ones and scikit-learn's 20 Newsgroups."""
 
 from collections.abc import Sequence
+from importlib import import_module
 
 from textsvm.errors import DataError
 
@@ -10,20 +11,21 @@ Documents = tuple[Sequence[str], Sequence[str], Sequence[Sequence[str]]]
 
 def read_nltk(source: str) -> Documents:
     """`nltk:NAME`, or `nltk:NAME/PART` for the files whose names start so. Nothing is fetched."""
-    import nltk.corpus
     from nltk.corpus import reader as readers
     from nltk.corpus.util import LazyCorpusLoader
 
     name, _, part = source.removeprefix("nltk:").partition("/")
-    corpus = vars(nltk.corpus).get(name)
+    # The attribute `nltk.corpus` is a stand-in that lists no corpora.
+    corpus = vars(import_module("nltk.corpus")).get(name)
     if not isinstance(corpus, LazyCorpusLoader | readers.CorpusReader):
         raise DataError(f"{source}: NLTK has no corpus '{name}'. Name one such as nltk:reuters.")
     try:
         files = [file for file in corpus.fileids() if file.startswith(part)]
     except LookupError as error:
         raise DataError(
-            f"{source}: this NLTK corpus is not installed. Set NLTK_DATA to a folder that holds "
-            f"corpora/{name}, or fetch it with `python -m nltk.downloader {name}`."
+            f"{source}: NLTK finds no copy that it will read. Set NLTK_DATA to a folder that "
+            f"holds corpora/{name} and that only you can write to, or fetch the corpus with "
+            f"`python -m nltk.downloader {name}`."
         ) from error
     if not isinstance(corpus, readers.CategorizedCorpusReader):
         raise DataError(f"{source}: this corpus has no categories. Name one such as nltk:reuters.")

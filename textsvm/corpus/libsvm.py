@@ -15,8 +15,6 @@ from textsvm.errors import DataError
 from textsvm.rows import Rows, offsets
 
 HIGHEST_INDEX = 50_000_000
-#: Only numeric labels tell this format from text; with other labels it has to be named.
-LINE = re.compile(r"[-+.,\d]*(\s+qid:\d+)?((^|\s+)\d+:[-+.\deE]+)*\s*(#.*)?")
 _HEAD = re.compile(r"\s*(?:([^\s:]+(?:(?<=,)\s+[^\s:]+)*)(?:\s+|$))?(?:qid:\d+\s*)?")
 
 

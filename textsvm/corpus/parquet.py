@@ -37,6 +37,7 @@ def _chunks(path: Path) -> Iterator[Chunk]:
         size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
         step = min(about.num_rows * BATCH_SIZE // max(size, 1) + 1, 20_000)
         for batch in file.iter_batches(step, use_threads=False):
+            batch.validate(full=True)
             yield Chunk(range(first, first + len(batch)), partial(_column, batch))
             first += len(batch)
 

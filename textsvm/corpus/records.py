@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from textsvm.rows import Rows
+if TYPE_CHECKING:
+    from textsvm.rows import Rows
 
 #: About how much text a batch holds.
 BATCH_SIZE = 2**22
@@ -18,7 +19,7 @@ class Batch:
 
     ids: Sequence[str]
     #: Texts or, for numeric data, ready vectors.
-    documents: Sequence[str] | Rows
+    documents: "Sequence[str] | Rows"
     #: Each document's labels as typed, less surrounding spaces. None if the corpus has none.
     labels: Sequence[tuple[str, ...]] | None = None
     groups: Sequence[str] | None = None
