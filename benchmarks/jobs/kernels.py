@@ -24,6 +24,8 @@ from textsvm.svm.perceptron import fit_perceptrons
 from textsvm.svm.problem import Problem
 
 GAMMA, C = 0.8, 10
+#: `SVC` scores one test document in this many.
+STRIDE = 10
 
 
 @dataclass(frozen=True)
@@ -52,34 +54,28 @@ class Vectors:
         return np.array([group[len(group) // 2] for group in groups])
 
 
-def _both_corpora() -> Iterator[Vectors]:
-    yield Vectors.of(corpora.reuters())
-    yield Vectors.of(corpora.newsgroups())
-
-
 def _svc(data: Vectors, matrices: list[tuple[Any, Any]], **kernel: Any) -> Cost:
     """`SVC` on the sample of labels, each with its pair of matrices, scaled to all labels."""
 
-    def scores() -> np.ndarray:
-        fits = (
-            SVC(C=C, **kernel).fit(train, data.targets[:, label]).decision_function(test)
-            for label, (train, test) in zip(data.sample(), matrices, strict=True)
-        )
-        return np.column_stack(list(fits))
-
-    return timed(scores, repeat=1).times(data.targets.shape[1] / len(matrices))
+    trains, tests = [train for train, _ in matrices], [test[::STRIDE] for _, test in matrices]
+    models, columns = [SVC(C=C, **kernel) for _ in matrices], data.targets.T[data.sample()]
+    fitting = timed(lambda: list(map(SVC.fit, models, trains, columns)), repeat=1)
+    scoring = timed(lambda: np.array(list(map(SVC.decision_function, models, tests))).T, repeat=1)
+    return fitting.then(scoring.times(STRIDE)).times(data.targets.shape[1] / len(matrices))
 
 
 def _agreement(data: Vectors, ours: Cost, theirs: Cost) -> str:
-    gap = np.abs(ours.result[:, data.sample()] - theirs.result).max()
+    gap = np.abs(ours.result[::STRIDE, data.sample()] - theirs.result).max()
     return f"peer on {len(data.sample())} of {data.targets.shape[1]}; scores within {gap:.4f}"
 
 
-def _all_terms(data: Vectors) -> Iterator[Row]:
+def _all_terms(data: Vectors, halved: bool) -> Iterator[Row]:
     svm, count = KernelSVM(gamma=GAMMA, C=C), len(data.sample())
     ours = timed(lambda: svm.fit(data.train, data.targets).decision_function(data.test))
-    theirs = _svc(data, [(data.train, data.test)] * count, gamma=GAMMA)
-    yield Row("All terms", data.name, ours, "SVC", theirs, 100, _agreement(data, ours, theirs))
+    seen = replace(data, train=data.train[::2], targets=data.targets[::2]) if halved else data
+    theirs = _svc(seen, [(seen.train, seen.test)] * count, gamma=GAMMA)
+    note = "a lower bound" if halved else _agreement(data, ours, theirs)
+    yield Row("All terms", data.name, ours, "SVC", theirs, 100, note)
 
     train, test = data.train.astype(np.float64), data.test.astype(np.float64)
     matrices = timed(lambda: [rbf_kernel(part, train, GAMMA) for part in (train, test)], repeat=1)
@@ -100,17 +96,31 @@ def _selected_terms(data: Vectors) -> Row:
     return Row("300 for each category", data.name, ours, "SVC", theirs, 10, note)
 
 
+def _against_svc(split: corpora.Split, halved: bool = False) -> Iterator[Row]:
+    data = Vectors.of(split)
+    yield from _all_terms(data, halved)
+    yield _selected_terms(data)
+
+
 @job
-def kernels() -> Iterator[Row]:
-    """Kernel SVMs.
+def kernels_reuters() -> Iterator[Row]:
+    """Kernel SVMs on Reuters.
 
     RBF with gamma 0.8 and C 10: fit all labels and score the test set, from ready vectors. `SVC`
-    is timed on the middle label of each 15 or so by size, and scaled to all. Ours also selects
-    the terms; the peer is given them.
+    is timed on the middle label of each 15 or so by size and on a tenth of the test set, and
+    scaled to all. Ours also selects the terms; the peer is given them.
     """
-    for data in _both_corpora():
-        yield from _all_terms(data)
-        yield _selected_terms(data)
+    return _against_svc(corpora.reuters())
+
+
+@job
+def kernels_newsgroups() -> Iterator[Row]:
+    """Kernel SVMs on 20 Newsgroups.
+
+    Measured as on Reuters, but for the first row: there `SVC` takes a minute a label, so it is
+    given half of the training documents, and its time is not scaled up for that.
+    """
+    return _against_svc(corpora.newsgroups(), halved=True)
 
 
 def _dense(name: str, X: np.ndarray, y: np.ndarray, **parameters: Any) -> Row:
@@ -171,5 +181,5 @@ def perceptron() -> Iterator[Row]:
     From ready vectors of all terms. Ours goes on until a pass makes no mistake, for at most 50
     passes; scikit-learn's own rule stops sooner, once the loss levels off.
     """
-    for data in _both_corpora():
-        yield from _perceptron(data)
+    for read in corpora.reuters, corpora.newsgroups:
+        yield from _perceptron(Vectors.of(read()))

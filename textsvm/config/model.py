@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from textsvm.config.section import Count, Positive, Section
 
@@ -51,17 +51,19 @@ class KernelPart(_KernelKeys):
     kernel: KernelName = Field(description="This term's kernel.")
     weight: _Finite = Field(1.0, description="This term's factor in the sum.")
 
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        self._check_keys_of(self.kernel)
-        return self
+
+# Told apart by their form, so that a mistake in a term is reported as that.
+_NameOrSum = Annotated[
+    Annotated[KernelName, Tag("name")] | Annotated[list[KernelPart], Tag("sum")],
+    Discriminator(lambda kernel: "sum" if isinstance(kernel, list) else "name"),
+]
 
 
 class ModelSettings(_KernelKeys):
     learner: Literal["svm", "perceptron", "naive_bayes", "logistic_regression"] = Field(
         "svm", description="The SVM, or one of the baselines."
     )
-    kernel: KernelName | Annotated[list[KernelPart], Field(min_length=1)] = Field(
+    kernel: _NameOrSum = Field(
         "linear",
         description="A kernel or, for a sum, a list of `{kernel, weight, gamma, degree, coef0}`.",
     )
@@ -108,7 +110,7 @@ class ModelSettings(_KernelKeys):
             unused = changed - {"learner", "C"} - _BASELINE_KEYS[self.learner]
         if unused:
             raise ValueError(
-                f"has {min(unused)}, which means nothing for the learner {self.learner}. Remove it"
+                f"has {min(unused)}, which means nothing for the learner {self.learner}. Unset it"
             )
         if math.isinf(self.C) and (self.learner != "svm" or self.penalty == "l1"):
             raise ValueError("has an infinite C, which only the l2 SVM takes. Make C finite")
@@ -119,6 +121,11 @@ class ModelSettings(_KernelKeys):
             )
         if isinstance(self.kernel, str):
             self._check_keys_of(self.kernel)
-        elif misplaced := changed & set(_KERNEL_KEYS):
+            return self
+        if not self.kernel:
+            raise ValueError("has an empty list of kernels. Give the sum at least one term")
+        if misplaced := changed & set(_KERNEL_KEYS):
             raise ValueError(f"has {min(misplaced)} beside a sum of kernels. Move it into a term")
+        for part in self.kernel:
+            part._check_keys_of(part.kernel)
         return self

@@ -4,11 +4,10 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, get_args
 
 import numpy as np
-from pydantic import ValidationError
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from textsvm.config.model import HIGHEST_DEGREE, KernelName, KernelPart
-from textsvm.errors import ConfigError
+from textsvm.config import load_config
+from textsvm.config.model import HIGHEST_DEGREE, KernelName
 from textsvm.estimators.base import SVM_CONSTRAINTS, MatrixClassifier
 from textsvm.rows import as_rows
 from textsvm.svm.kernel_svm import CACHE_SIZE, TOLERANCE, fit_kernel
@@ -117,14 +116,7 @@ class KernelSVM(MatrixClassifier):
         if isinstance(self.kernel, str):
             gamma = 1 / self.n_features_in_ if self.gamma == "auto" else self.gamma
             return [{**self.get_params(), "gamma": gamma}]
-        if not self.kernel:
-            raise ConfigError("kernel is an empty list. Give the sum at least one term.")
-        try:
-            return [KernelPart.model_validate(part).model_dump() for part in self.kernel]
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = " ".join(["A term of kernel", *map(str, first["loc"][:1])])
-            raise ConfigError(f"{place}: {first['msg']}.") from None
+        return load_config({"model": {"kernel": list(self.kernel)}}).model.kernel_parts()
 
     def _by_vector(self, values: np.ndarray) -> np.ndarray:
         """Spread a value for each entry of the machines into a dense matrix."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from textsvm.parallel import threaded
+from textsvm.parallel import thread_count, threaded
 from textsvm.rows import Rows
 from textsvm.svm import kernel_loops as loops
 from textsvm.svm.kernels import Kernel, as_table, diagonal
-from textsvm.svm.problem import View, restrict
+from textsvm.svm.problem import Problem, View, restrict
 
 #: A term in this share of the documents adds up faster as a dense column than as postings.
 _COMMON = 1 / 6
@@ -62,9 +62,9 @@ def _empty_cache(values: np.ndarray) -> loops.Cache:
     )
 
 
-def on_demand(rows: Rows, kernel: Kernel, budget: float) -> Gram:
+def on_demand(rows: Rows, kernel: Kernel, budget: float, index: loops.Index | None = None) -> Gram:
     """A matrix whose rows are computed when first needed, and cached in `budget` bytes."""
-    index = index_documents(rows, kernel)
+    index = index or index_documents(rows, kernel)
     slots = max(2, int(min(budget / (4 * rows.height), rows.height)))  # A step needs two rows.
     cache = _empty_cache(np.empty((slots, rows.height), np.float32))  # Resident only once filled.
     return Gram(rows, index, cache, diagonal(kernel, index.norms), batch_size(index))
@@ -93,24 +93,24 @@ def precomputed(rows: Rows, kernel: Kernel) -> Gram:
     return gram
 
 
-@dataclass(frozen=True)
 class GramPool:
-    """Matrices on demand, one for each thread. Labels without a view inherit each other's rows."""
+    """A matrix on demand for each thread. Labels without a view inherit each other's rows."""
 
-    rows: Rows
-    kernel: Kernel
-    #: Bytes for each matrix.
-    budget: float
-    _idle: list[Gram] = field(default_factory=list)
+    def __init__(self, problem: Problem, kernel: Kernel, budget: float) -> None:
+        """`budget` is for all threads together."""
+        self._rows, self._kernel = problem.rows, kernel
+        self._budget = budget / min(thread_count(), problem.label_count)
+        self._index = None if problem.view else index_documents(problem.rows, kernel)
+        self._idle: list[Gram] = []
 
     @contextmanager
     def borrow(self, view: View | None) -> Iterator[Gram]:
         if view:
-            yield on_demand(restrict(self.rows, view), self.kernel, self.budget)
+            yield on_demand(restrict(self._rows, view), self._kernel, self._budget)
             return
         try:
             gram = self._idle.pop()
         except IndexError:
-            gram = on_demand(self.rows, self.kernel, self.budget)
+            gram = on_demand(self._rows, self._kernel, self._budget, self._index)
         yield gram
         self._idle.append(gram)

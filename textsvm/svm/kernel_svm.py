@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from textsvm.parallel import spread, thread_count, threaded
+from textsvm.parallel import spread, threaded
 from textsvm.progress import stage
 from textsvm.rows import Rows, offsets, stack
 from textsvm.svm.expansion import Expansion
@@ -61,8 +61,7 @@ def fit_kernel(
             # A whole matrix would take longer to send to a cluster than to solve here.
             fits = threaded(partial(_fit_label, task(precomputed(problem.rows, kernel))), labels)
         else:
-            pool = GramPool(problem.rows, kernel, budget / min(thread_count(), len(labels)))
-            fits = spread(_fit_label, task(pool), labels)
+            fits = spread(_fit_label, task(GramPool(problem, kernel, budget)), labels)
         for solution, view in fits:
             solutions.append(solution)
             views.append(view)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textsvm.jit import inlined, vectorized
-from textsvm.parallel import checkpoint, spread, thread_count, threaded
+from textsvm.parallel import checkpoint, spread, threaded
 from textsvm.progress import stage
 from textsvm.rows import Rows, offsets
 from textsvm.svm.gram import GramPool, slices
@@ -53,11 +53,13 @@ def widest_margins(problem: Problem, perceptrons: list[Perceptron]) -> list[floa
 
     Any plane's margin gives a true bound; the hard-margin SVM's gives the tightest.
     """
-    pool = GramPool(problem.rows, LINEAR, CACHE_SIZE * 2**20 / thread_count())
+    if problem.rows.height > _WIDEST_DOCUMENTS:
+        return [perceptron.margin for perceptron in perceptrons]
+    pool = GramPool(problem, LINEAR, CACHE_SIZE * 2**20)
 
     def widest(label: int) -> float | None:
         own = perceptrons[label].margin
-        if own is None or problem.rows.height > _WIDEST_DOCUMENTS:
+        if own is None:
             return own
         view = problem.view(problem.positives(label)) if problem.view else None
         signs, costs = problem.signs(label), problem.costs(label, np.inf)
