@@ -2,6 +2,7 @@
 # the training documents. A key that you give with --set is fixed, and no longer searched.
 weighting: {scale: relevance}
 select: {k: all}
+thresholds: relative
 at_least_one: true
 search:
   # Always tried: single content words, and word pairs with everything kept.
@@ -22,6 +23,7 @@ search:
         text.stem: none
         text.min_df: 1
         weighting.scale: relevance
+    - [{text.stem: english}]
     - [{text.char_ngrams: [2, 5]}]
     - [{weighting.scale: relevance}, {weighting.scale: log_ratio}, {weighting.scale: none}]
     - [{model.C: 0.3}, {model.C: 3}]

@@ -1,31 +1,33 @@
-"""From scores to probabilities, and when to abstain. Both are learned from held-out scores."""
+"""From scores to probabilities, and when to abstain. Both are learned from held-out scores.
 
-from collections.abc import Callable
+A margin is a score less its label's threshold. Its logit rises along three straight pieces, which
+meet at `knot` and 0: an SVM's scores say much more below the middle of the gap than above it.
+Single-label data takes a softmax of the logits; multi-label data, a sigmoid of each.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
 
 #: Where no precision is asked for, an answer less likely than this needs review.
 REVIEW_BELOW = 0.8
+_MAX_SCORES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A softmax of `slope * margin` or, for multi-label data, a sigmoid of that plus `offset`.
-
-    A margin is a score less its label's threshold.
-    """
-
     multilabel: bool
-    slope: float
-    offset: float = 0.0
+    knot: float
+    #: The three slopes. For multi-label data also a bonus for a document's best label, and a bias.
+    coefficients: list[float]
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
-        logits = self.slope * margins.astype(np.float64) + self.offset
-        if self.multilabel:
-            return (1 + np.tanh(logits / 2)) / 2
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        pieces = _pieces(margins.astype(np.float64), self.knot)
+        logits = sum(slope * piece for slope, piece in zip(self.coefficients, pieces, strict=False))
+        if not self.multilabel:
+            return _softmax(np.asarray(logits))
+        bonus, bias = self.coefficients[3:]
+        return (1 + np.tanh((logits + bonus * _is_best(margins) + bias) / 2)) / 2
 
     def confidence(self, margins: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The probability that each document's whole answer is right."""
@@ -39,16 +41,16 @@ def calibrate(margins: np.ndarray, truth: np.ndarray, multilabel: bool) -> Calib
     """The most likely calibration. As in Platt's method, no document counts as quite certain."""
     unit = float(np.abs(margins).mean()) or 1.0
     if multilabel:
-        slope, offset = _sigmoid(margins / unit, truth)
-        return Calibration(True, slope / unit, offset)
-    doubt = 1 / (len(margins) + 2)
-    wanted = (1 - doubt) * margins[truth].sum() + doubt * margins.mean(axis=1).sum()
-
-    def excess(log_slope: float) -> float:
-        probabilities = Calibration(False, np.exp(log_slope) / unit).probabilities(margins)
-        return (probabilities * margins).sum() - wanted
-
-    return Calibration(False, float(np.exp(_root(excess, -3, 8))) / unit)
+        features, counts = _histogram(margins / unit, truth)
+    else:
+        sample = slice(None, None, 1 + margins.size // _MAX_SCORES)
+        features = np.stack(_pieces(margins[sample].astype(np.float64) / unit, -0.5), axis=-1)
+        counts = truth[sample].astype(np.float64)
+    doubt = 1 / (counts.sum() + 2)
+    counts += doubt * (counts.mean(axis=1, keepdims=True) - counts)
+    coefficients = _most_likely(features, counts)
+    coefficients[:3] /= unit
+    return Calibration(multilabel, -0.5 * unit, coefficients.tolist())
 
 
 def abstention_cutoff(confidence: np.ndarray, right: np.ndarray, precision: float) -> float:
@@ -65,30 +67,54 @@ def abstention_cutoff(confidence: np.ndarray, right: np.ndarray, precision: floa
     return float(confidence[order][safe][-1]) if safe.any() else 2.0
 
 
-def _root(rising: Callable[[float], float], low: float, high: float) -> float:
-    for _ in range(12):
-        middle = (low + high) / 2
-        low, high = (low, middle) if rising(middle) > 0 else (middle, high)
-    return (low + high) / 2
+def _pieces(margins: np.ndarray, knot: float) -> list[np.ndarray]:
+    return [np.minimum(margins - knot, 0), margins.clip(knot, 0), np.maximum(margins, 0)]
 
 
-def _sigmoid(margins: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """Fitted to a histogram of the margins, which are documents times labels in number."""
+def _is_best(margins: np.ndarray) -> np.ndarray:
+    return margins == margins.max(axis=1, keepdims=True)
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _histogram(margins: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each bin of margins as a choice between no, whose features are 0, and yes."""
     places = np.rint(margins.clip(-8, 8) * 50).astype(np.int32) + 400
-    yes, everything = (np.bincount(p, minlength=801) for p in (places[truth], places.ravel()))
-    no, x = everything - yes, np.linspace(-8, 8, 801)
-    target = yes * (yes.sum() + 1) / (yes.sum() + 2) + no / (no.sum() + 2)
+    counts = np.bincount((4 * places + 2 * _is_best(margins) + truth).ravel(), minlength=4 * 801)
+    middles, best = np.repeat(np.linspace(-8, 8, 801), 2), np.tile([0, 1], 801)
+    yes = np.stack([*_pieces(middles, -0.5), best, np.ones(len(best))], axis=-1)
+    return np.stack([np.zeros_like(yes), yes], axis=1), counts.reshape(-1, 2).astype(np.float64)
 
-    def errors(slope: float, offset: float) -> np.ndarray:
-        return everything * Calibration(True, slope, offset).probabilities(x) - target
 
-    def offset_for(slope: float) -> float:
-        return _root(lambda offset: errors(slope, offset).sum(), -12, 12)
+def _most_likely(features: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Newton's method for a softmax over `features @ coefficients`, of shape (cases, choices).
 
-    def tilt(log_slope: float) -> float:
-        slope = float(np.exp(log_slope))
-        residuals = errors(slope, offset_for(slope))
-        return residuals @ (x - np.average(x, weights=target))
+    A weak prior draws the slopes together. Slopes and the bonus stay positive, so that the order
+    of a document's labels is kept.
+    """
+    size, totals = features.shape[-1], counts.sum(axis=1, keepdims=True)
+    prior, floor = 0.01 * np.eye(size), np.array([0.01, 0.01, 0.01, 0, -np.inf])[:size]
+    prior[:3, :3] += 0.3 * (np.eye(3) - 1 / 3)
+    flat = features.reshape(-1, size)
 
-    slope = float(np.exp(_root(tilt, -3, 5)))
-    return slope, offset_for(slope)
+    def loss_at(point: np.ndarray) -> tuple[float, np.ndarray]:
+        shares = _softmax((flat @ point).reshape(counts.shape))
+        return point @ prior @ point / 2 - (counts * np.log(shares + 1e-300)).sum(), shares
+
+    point = np.array([3.0, 3, 3, 0, 0])[:size]
+    loss, shares = loss_at(point)
+    for _ in range(30):
+        expected, means = (totals * shares).ravel(), np.einsum("nc,ncf->nf", shares, features)
+        gradient = (expected - counts.ravel()) @ flat + prior @ point
+        hessian = flat.T * expected @ flat - (totals * means).T @ means + prior
+        free, step = (point > floor) | (gradient < 0), np.zeros(size)
+        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
+        while (found := loss_at(np.maximum(point - step, floor)))[0] > loss + 1e-6:
+            step /= 2
+        point, gain, (loss, shares) = np.maximum(point - step, floor), loss - found[0], found
+        if gain < 1e-3:
+            break
+    return point

@@ -7,7 +7,9 @@ import numpy as np
 #: The thresholds that are tried, in units of a typical score.
 _GRID = np.linspace(-1.2, 0.6, 91)
 #: How far a label's own best threshold is expected to lie from the shared line, in those units.
-_SPREAD = 0.1
+_SPREAD = 0.05
+#: The `Rule.rivalry` of relative thresholds.
+RIVALRY = 0.1
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,21 @@ class Rule:
     multilabel: bool
     thresholds: np.ndarray  # float32
     at_least_one: bool = False
+    #: How far all thresholds follow a document's best score. One that is plainly about one thing
+    #: is seldom about a second, and one that matches nothing well deserves a lower bar.
+    rivalry: float = 0.0
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        """How far each score is above its threshold."""
+        if self.rivalry:
+            scores = scores - self.rivalry * (scores.max(axis=1, keepdims=True) - 1)
+        return scores - self.thresholds
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        chosen = scores > self.thresholds if self.multilabel else np.zeros(scores.shape, bool)
+        margins = self.margins(scores)
+        chosen = margins > 0 if self.multilabel else np.zeros(scores.shape, bool)
         if self.at_least_one or not self.multilabel:
-            chosen[np.arange(len(scores)), (scores - self.thresholds).argmax(axis=1)] = True
+            chosen[np.arange(len(scores)), margins.argmax(axis=1)] = True
         return chosen
 
 

@@ -32,11 +32,7 @@ class LinearScorer:
         """From a row of weights for each label."""
         if 2 * (len(weights.data) + weights.width) < weights.height * weights.width:
             return cls(weights.transposed(), bias)
-        dense = np.zeros((weights.width, weights.height), np.float32)
-        for label in range(weights.height):
-            columns, values = weights.row(label)
-            dense[columns, label] = values
-        return cls(dense, bias)
+        return cls(weights.to_scipy().T.toarray(order="F").copy("C"), bias)
 
     def scores(self, rows: Rows) -> np.ndarray:
         scores = np.empty((rows.height, len(self.bias)), np.float32)

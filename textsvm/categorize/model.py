@@ -94,13 +94,13 @@ class Model:
                 "This model has no probabilities, as no documents were held out to learn them. "
                 "Train it with validation.folds: auto, on several distinct documents a label."
             )
-        return self.calibration.probabilities(scores - self.thresholds)
+        return self.calibration.probabilities(self.rule.margins(scores))
 
     def needs_review(self, scores: np.ndarray) -> np.ndarray:
         """Whether each answer is unsure. Without probabilities, none can be called sure."""
         if self.calibration is None:
             return np.ones(len(scores), bool)
-        margins, chosen = scores - self.thresholds, self.rule.decide(scores)
+        margins, chosen = self.rule.margins(scores), self.rule.decide(scores)
         return self.calibration.confidence(margins, chosen) < self.cutoff
 
     def explain(

@@ -56,6 +56,7 @@ def save_model(model: Model, path: str | Path) -> None:
         "scorer": model.scorer.kind,
         "multilabel": model.multilabel,
         "at_least_one": model.rule.at_least_one,
+        "rivalry": model.rule.rivalry,
         "calibration": model.calibration and asdict(model.calibration),
         "cutoff": model.cutoff,
         "summary": model.summary,
@@ -125,7 +126,7 @@ def _assemble(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
     own = {name[7:]: array for name, array in arrays.items() if name.startswith("scorer.")}
     scorer = _scorer_class(manifest["scorer"]).from_arrays(own, width, len(labels))
     thresholds = checked(arrays["thresholds"], np.float32, len(labels))
-    rule = Rule(manifest["multilabel"], thresholds, manifest["at_least_one"])
+    rule = Rule(manifest["multilabel"], thresholds, manifest["at_least_one"], manifest["rivalry"])
     calibration = manifest["calibration"] and Calibration(**manifest["calibration"])
     parts = encoder, width, scorer, rule, calibration, float(manifest["cutoff"])
     return Model(settings, labels, *parts, manifest["summary"])

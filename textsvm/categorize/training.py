@@ -23,6 +23,7 @@ from textsvm.categorize.validation import (
 )
 from textsvm.config import Settings
 from textsvm.errors import ConfigError, DataError
+from textsvm.evaluation.metrics import count
 from textsvm.evaluation.search import search
 from textsvm.features.encoder import Encoder
 from textsvm.progress import stage
@@ -45,7 +46,8 @@ def train(dataset: Dataset, settings: Settings, validation: Dataset | None = Non
     summary["text_columns"] = dataset.corpus.layout.get("text_columns")
     held_out, trials, notices = None, [], []
     if plan := plan_validation(dataset, settings, validation):
-        best, trials = search(settings, partial(_attempt, dataset, plan), partial(work, plan))
+        attempt, noise = partial(_attempt, dataset, plan), partial(_noise, settings)
+        best, trials = search(settings, attempt, partial(work, plan), noise)
         settings, (held_out, rule) = best.settings, best.outcome
         summary["chosen"] = best.changes
         summary["quality"] = quality_of(rule, held_out)
@@ -101,6 +103,18 @@ def _attempt(
     return quality["accuracy" if metric == "auto" else metric], (held_out, rule)
 
 
+def _noise(settings: Settings, *outcomes: tuple[HeldOut, Rule]) -> float:
+    """The standard error of a difference in the `auto` metric of multi-label data, else 0.
+
+    Macro F1 swings with the luck of labels that have a few documents, which is not worth chasing.
+    """
+    if settings.search.metric != "auto" or not outcomes[0][1].multilabel:
+        return 0.0
+    first, second = (count(held.truth, rule.decide(held.scores))[1] for held, rule in outcomes)
+    changes = (first.f1 - second.f1)[first.true > 0]
+    return float(changes.std() / np.sqrt(len(changes)) / 2) if len(changes) else 0.0
+
+
 def _trust(
     held_out: HeldOut | None, rule: Rule, settings: Settings
 ) -> tuple[Calibration | None, float, dict[str, float] | None]:
@@ -109,7 +123,7 @@ def _trust(
         if settings.precision:
             raise ConfigError("precision: it needs held-out documents, and there are none.")
         return None, REVIEW_BELOW, None
-    margins = held_out.scores - rule.thresholds
+    margins = rule.margins(held_out.scores)
     calibration = calibrate(margins, held_out.truth, rule.multilabel)
     if settings.precision is None:
         return calibration, REVIEW_BELOW, None

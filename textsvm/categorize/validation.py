@@ -1,12 +1,12 @@
 """Scoring training documents with models that never saw them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.decisions import Rule, tune_thresholds
+from textsvm.categorize.decisions import RIVALRY, Rule, tune_thresholds
 from textsvm.categorize.fitting import Examples, fit
 from textsvm.config import Settings, override
 from textsvm.evaluation.metrics import decision_metrics
@@ -101,11 +101,13 @@ def score_held_out(plan: Plan, settings: Settings) -> HeldOut:
 def learn_rule(dataset: Dataset, settings: Settings, held_out: HeldOut | None) -> Rule:
     targets = dataset.targets
     at_least_one = settings.at_least_one and bool(np.diff(targets.indptr).all())
-    thresholds = np.zeros(targets.width, np.float32)
-    if dataset.multilabel and settings.thresholds == "tuned" and held_out:
-        sizes = np.bincount(targets.indices, minlength=targets.width)
-        thresholds = tune_thresholds(held_out.scores, held_out.truth, sizes, at_least_one)
-    return Rule(dataset.multilabel, thresholds, at_least_one)
+    rule = Rule(dataset.multilabel, np.zeros(targets.width, np.float32), at_least_one)
+    if not dataset.multilabel or settings.thresholds == "zero" or held_out is None:
+        return rule
+    rule = replace(rule, rivalry=RIVALRY if settings.thresholds == "relative" else 0.0)
+    sizes = np.bincount(targets.indices, minlength=targets.width)
+    thresholds = tune_thresholds(rule.margins(held_out.scores), held_out.truth, sizes, at_least_one)
+    return replace(rule, thresholds=thresholds)
 
 
 def quality_of(rule: Rule, held_out: HeldOut) -> dict[str, float]:

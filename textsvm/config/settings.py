@@ -45,8 +45,10 @@ class Settings(Section):
     weighting: WeightingSettings = Field(default_factory=WeightingSettings)
     select: SelectSettings = Field(default_factory=SelectSettings)
     model: ModelSettings = Field(default_factory=ModelSettings)
-    thresholds: Literal["tuned", "zero"] = Field(
-        "tuned", description="Multi-label data: learn thresholds from out-of-fold scores, or use 0."
+    thresholds: Literal["tuned", "relative", "zero"] = Field(
+        "tuned",
+        description="Multi-label data: learn thresholds from out-of-fold scores, or use 0. "
+        "`relative` ones are learned too, and move by a tenth of the document's best score less 1.",
     )
     at_least_one: bool = Field(
         False,

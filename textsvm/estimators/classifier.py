@@ -82,7 +82,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """The `top` terms behind each text's score for its best label, or for the given one."""
         model, documents = self._model, checked_texts(texts)
         if label is None:
-            labels = (model.scores(documents) - model.thresholds).argmax(axis=1).tolist()
+            labels = model.rule.margins(model.scores(documents)).argmax(axis=1).tolist()
         elif label in (classes := self.classes_.tolist()):
             labels = [classes.index(label)] * len(documents)
         else:

@@ -24,10 +24,12 @@ def search(
     settings: Settings,
     attempt: Callable[[Settings], tuple[float, Outcome]],
     work: Callable[[Settings], float],
+    noise: Callable[[Outcome, Outcome], float],
 ) -> tuple[Trial[Outcome], list[dict[str, Any]]]:
     """Try what `settings.search` lists. Returns the winner, and a record of every trial.
 
-    Of equal scores the earlier wins. With nothing to search, the settings themselves are tried.
+    A trial takes the lead if it gains more than the `noise` between its outcome and the leader's.
+    With nothing to search, the settings themselves are tried.
     The budget counts `work` and not seconds, so that every machine makes the same choice.
     """
     steps = list(search_steps(settings.search)) or [[{}]]
@@ -47,7 +49,7 @@ def search(
                     trial = Trial(changes, candidate, *attempt(candidate))
                     tried.append(candidate)
                     records.append({"changes": changes, "score": trial.score})
-                    if best is None or trial.score > best.score:
+                    if not best or trial.score - best.score > noise(trial.outcome, best.outcome):
                         best = trial
                 advance(1)
     assert best is not None

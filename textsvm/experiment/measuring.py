@@ -51,7 +51,7 @@ def _baseline(answers: Answers, label: int) -> Results:
 
 def _certainty(model: Model, scores: np.ndarray) -> np.ndarray:
     """How sure the model is of each whole answer."""
-    margins = scores - model.thresholds
+    margins = model.rule.margins(scores)
     if model.calibration is not None:
         return model.calibration.confidence(margins, model.rule.decide(scores))
     if model.multilabel:

@@ -36,7 +36,7 @@ class _State(NamedTuple):
     weights: np.ndarray
     order: np.ndarray  # The active documents come first.
     counters: np.ndarray  # How many are active; epochs so far; the random generator.
-    bounds: np.ndarray  # The last epoch's highest and lowest projected gradient; the goal for both.
+    bounds: np.ndarray  # The two gradients that set a document aside; the spread to reach.
 
 
 def solve_dual(
@@ -116,7 +116,8 @@ def _descend(rows: Rows, state: _State, squared: bool, tol: float) -> bool:
             documents[i, _ALPHA] = min(max(alpha - step, 0.0), upper)
             _add(rows, i, (documents[i, _ALPHA] - alpha) * sign, weights)
         counters[1] += 1
-        bounds[0] = highest if highest > 0 else np.inf
+        # Setting documents aside sooner than the paper does is safe, as `_check` looks at all.
+        bounds[0] = highest / 4 if highest > 0 else np.inf
         bounds[1] = lowest if lowest < 0 else -np.inf
         if highest - lowest <= bounds[2]:
             work += len(rows.data)
