@@ -103,3 +103,10 @@ def test_shuffles_move_whole_works(works, seed):
 def test_settings_that_cannot_work_are_explained(known, attributed, changes, message):
     with pytest.raises(TextSVMError, match=message):
         attributed(known, [Text("a", "text")], **changes)
+
+
+def test_whole_novels_are_sampled(write, attributed):
+    known = [Text(f"{h}-{n}", write(h, n, 50_000), str(h)) for h in range(3) for n in range(3)]
+    results = attributed(known, [Text("novel", write(2, 9, 100_000))], beside=[])
+    assert [(t["author"], t["verdict"]) for t in results["attributions"]] == [("2", "supported")]
+    assert len(results["rolling"][0]["middles"]) == 100

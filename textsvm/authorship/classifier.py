@@ -94,13 +94,13 @@ def _softmax(scores: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
-def _temperature(scores: np.ndarray, authors: np.ndarray, works: int) -> float:
+def _temperature(scores: np.ndarray, authors: np.ndarray, witnesses: float) -> float:
     """The factor that makes held-out scores into the likeliest probabilities.
 
     As in Platt's scaling the targets are softened, so that a few works cannot give certainty.
     """
     count = scores.shape[1]
-    targets = (np.eye(count)[authors] * works + 1 / count) / (works + 1)
+    targets = (np.eye(count)[authors] * witnesses + 1 / count) / (witnesses + 1)
     weights = 1 / np.bincount(authors)[authors]
     factors = np.geomspace(0.05, 50, 60) / (scores.std() or 1)
     losses = [
@@ -153,7 +153,9 @@ def svm_finding(study: Study, style: Style, folds: np.ndarray, seed: int) -> Fin
     if usable.any():
         lengths = style.lengths
         sharpened = (held_scores * _sharpness(lengths)[:, None])[usable]
-        factor = _temperature(sharpened, authors[usable], study.work_counts[measurable].sum())
+        # Samples of one work are worth more than one witness, and less than as many as they are.
+        witnesses = np.sqrt(study.work_counts[measurable].sum() * usable.sum())
+        factor = _temperature(sharpened, authors[usable], witnesses)
         sharpness = _sharpness(study.lengths[study.known :])[:, None]
         probabilities = _softmax(factor * sharpness * scores).max(axis=1)
         doubts = [

@@ -45,8 +45,8 @@ def planes_beside(
             # If the verdict's own plane beat chance, these same two authors need no second test.
             tested = options.method != "svm" and finding.chance.beaten
             found.append(compare(contest, fit, texts, None if tested else contest.chance(fit)))
-        if found and found[-1].fit.method != "exact":
-            break  # Linear programs are too slow to shuffle for pair after pair.
+        if found and (found[-1].fit.method != "exact" or found[-1].record["size"] > 2):
+            break  # Such planes are too slow to shuffle for pair after pair.
     if options.published:
         above, fit = published_plane(study, options)
         contest = Contest(study, (above, 1 - above), options.published.name, options, seed)

@@ -89,8 +89,10 @@ def study_tables(
     if label is None:
         raise DataError(f"{known.name}: no column is headed 'author'. Add one, or rename it.")
     ids, labels = known.ids(data), known.columns[label]
-    if nameless := [name for name, author in zip(ids, labels, strict=True) if not author]:
-        raise DataError(f"{known.name}: rows {some(nameless)} have no author. Fill or remove them.")
+    if nameless := [ids[i] or i + 1 for i, author in enumerate(labels) if not author]:
+        raise DataError(
+            f"{known.name}: some rows have no author ({some(nameless)}). Fill or remove them."
+        )
     authors, author_of = number_authors(labels, settings.candidates, known.name, notices)
     group = known.find(data.group_column, "work")
     others = {label, group, known.find(data.id_column, "id", "title", "file", "name")}

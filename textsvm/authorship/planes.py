@@ -15,8 +15,8 @@ from textsvm.svm.sparse import SparseFit, fit_sparse, standardize
 
 #: The least share of the planes for a verdict to be supported.
 MAJORITY = 0.8
-#: A search is cheap to repeat and a linear program is not.
-_SEARCH_SHUFFLES, _PROGRAM_SHUFFLES = 99, 19
+#: By the size of the sets searched. Larger ones, and linear programs, are slow to repeat.
+_SHUFFLES, _FEWEST_SHUFFLES = {1: 99, 2: 99, 3: 39}, 19
 #: After so many shuffles have done as well, more cannot change the conclusion.
 _ENOUGH_MATCHES = 10
 
@@ -84,7 +84,7 @@ class Contest:
             plane = same.fit(signs).planes[0]
             return len(plane.columns) <= size and self.errors(plane, signs) <= errors
 
-        count = _SEARCH_SHUFFLES if fit.method == "exact" else _PROGRAM_SHUFFLES
+        count = _SHUFFLES.get(size, _FEWEST_SHUFFLES) if fit.method == "exact" else _FEWEST_SHUFFLES
         chance = Chance(0, 0)
         shuffles = shuffled(self.signs, self.study.work_of[rows], count, self.seed)
         for match in threaded(as_well, shuffles):

@@ -25,6 +25,12 @@ class Samples(NamedTuple):
     #: In words.
     lengths: np.ndarray
 
+    def openings(self, share: float) -> Tokens:
+        """That share of each sample, from its start."""
+        count = len(self.text_of)
+        once, shares = np.ones(count, np.int64), np.full(count, share)
+        return _cut(self.tokens, np.arange(count), self.lengths, once, shares).tokens
+
     def rates(self, words: np.ndarray) -> np.ndarray:
         """Rates per 1,000 words, (samples, words), of the tokens with these numbers."""
         return (

@@ -28,6 +28,8 @@ REPRESENTATIONS = {
 }
 #: Terms kept beyond those used, for each fold to make its own choice from.
 _SPARE = 1.25
+#: Every frequent term occurs in this much text, and learning terms is slower than counting them.
+_ENOUGH_TOKENS = 200_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,12 @@ def describe_style(study: Study, samples: Samples | None, windows: Samples | Non
 
 
 def _block(samples: Samples, windows: Samples, counting: Changes, used: int) -> Block:
-    counts, vocabulary = count_terms(samples.tokens, WITH_PUNCTUATION.model_copy(update=counting))
+    settings, tokens = WITH_PUNCTUATION.model_copy(update=counting), samples.tokens
+    if len(tokens.stream) <= 2 * _ENOUGH_TOKENS:
+        counts, vocabulary = count_terms(tokens, settings)
+    else:
+        vocabulary = count_terms(samples.openings(_ENOUGH_TOKENS / len(tokens.stream)), settings)[1]
+        counts = vocabulary.count(tokens)
     known = _roots(counts.to_scipy(), samples)
     totals = np.ones(known.shape[0], np.float32) @ known
     terms = np.argsort(-totals, kind="stable")[: min(int(used * _SPARE), np.count_nonzero(totals))]

@@ -139,6 +139,8 @@ def _strangeness(unlikeness: float | None, level: float | None) -> str | None:
     if unlikeness is None:
         return None
     strangeness = unlikeness + (0 if level is None else _FOR_LACK_OF_SCORE * (1 - level))
-    if unlikeness > _FOREIGN or (strangeness > _STRANGE and (level is None or level < _FAINT)):
+    # A low score alone may only mean that the text lies between two candidates.
+    faint = level is None or level < _FAINT
+    if unlikeness > _FOREIGN or (faint and unlikeness > _UNUSUAL and strangeness > _STRANGE):
         return "none_of_these"
     return "weak" if max(unlikeness, strangeness) > _UNUSUAL else None

@@ -14,7 +14,9 @@ _MOST_CHARTS = 4
 
 
 def show_attribution(results: Record) -> None:
-    for comparison in results["comparisons"]:
+    if withheld := [c for c in results["comparisons"] if c["withheld"]]:
+        say(f"{_counted(len(withheld), 'plane')} withheld: shuffled authors separate as well.")
+    for comparison in (c for c in results["comparisons"] if not c["withheld"]):
         say(f"{comparison['method']}: {finding(comparison)}", "bold")
         for plane in comparison["planes"]:
             say(f"  {equation(plane)}, {plane['above']} above")
@@ -93,7 +95,7 @@ def finding(comparison: Record) -> str:
     if comparison["withheld"]:
         chance = comparison["chance"]
         return (
-            f"A plane on {size} between {first} and {second} is withheld: shuffled authors "
+            f"The plane between {first} and {second} is withheld: shuffled authors "
             f"separated as well in {chance['as_well']} of {chance['shuffles']} tries."
         )
     texts = f"the {comparison['texts']:,} texts of {first} and {second}"

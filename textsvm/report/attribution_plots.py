@@ -38,7 +38,7 @@ def _scatter(axes: Axes, clouds: tuple[np.ndarray, ...], plane: Record, authors:
     for cloud, author in zip(clouds, (plane["above"], plane["below"]), strict=False):
         axes.plot(*cloud.T, ls="", alpha=0.75, mew=0, ms=6, **_look(author, authors))
     axes.plot(*clouds[2].T, "D", mfc="white", mec=INK, mew=1.1, ms=5, label=" Disputed", zorder=9)
-    axes.legend(loc="upper right", frameon=True, edgecolor="none")
+    axes.legend(loc="upper right", ncols=3, borderaxespad=0, handletextpad=0)
 
 
 def line(picture: Record, authors: list[str], axes: Axes) -> None:
@@ -51,7 +51,7 @@ def line(picture: Record, authors: list[str], axes: Axes) -> None:
         weights, titles = [*weights, 0], [*titles, ""]
         axes.set_yticks([])
     _scatter(axes, clouds, plane, authors)
-    axes.margins(0.08)
+    axes.margins(0.06, 0.1)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim(), xlabel=titles[0], ylabel=titles[1])
     normal = np.array(weights)
     point = normal * plane["threshold"] / (normal @ normal)
@@ -115,7 +115,8 @@ def _edge_on(normal: np.ndarray) -> tuple[float, float]:
 def _name(axes: Axes, picture: Record, places: np.ndarray, others: np.ndarray) -> None:
     """Label the disputed texts, each at the nearest spot that is free of points and labels."""
     ids = [re.sub(r"\.\w{1,4}$", "", text["id"]) for text in picture["disputed"][:_MOST_NAMES]]
-    common = re.sub(r"[^\W_]*$", "", os.path.commonprefix(ids))  # noqa: RUF071 (these are names)
+    shared = os.path.commonprefix(ids) if len(ids) > 1 else ""  # noqa: RUF071 (these are names)
+    common = re.sub(r"[^\W_]*$", "", shared)
     to_points = 72 / axes.figure.dpi
     taken = axes.transData.transform(others) * to_points
     angles = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292])
