@@ -106,11 +106,8 @@ def _spread(
 
 
 def _result(client: "Client", future: "Future") -> Any:
-    from distributed import wait
-
     while True:
         try:
-            wait(future, timeout=PATIENCE)
-            return future.result()
+            return future.result(timeout=PATIENCE)
         except TimeoutError:
             _wait_for_a_worker(client)

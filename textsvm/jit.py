@@ -6,23 +6,34 @@ checked arrays of fixed types, and bound the work of one call.
 """
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from textsvm import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Cache(FunctionCache):
+    """Numba's cache, less the third of a second that it spends readying a compiler to load code."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(Function, jit()(function))
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher: Any = jit(function)
+    with suppress(RuntimeError):  # No cache folder is writable.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
 
 
 def compiled(function: Function) -> Function:

@@ -41,7 +41,8 @@ class Rows(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Rows":
         """A copy of the rows with these numbers."""
-        return _fixed_types(self.to_scipy()[rows])
+        indptr, (indices, data) = take_pieces(self.indptr, rows, self.indices, self.data)
+        return Rows(indptr, indices, data, self.width)
 
     def with_width(self, width: int) -> "Rows":
         """The matrix cut or padded to this many columns."""
@@ -51,7 +52,10 @@ class Rows(NamedTuple):
 
     def transposed(self) -> "Rows":
         """The columns as rows, each in rising order."""
-        return _fixed_types(self.to_scipy().T.tocsr())
+        indptr = offsets(np.bincount(self.indices.view(np.int32), minlength=self.width))
+        columns = Rows(indptr, np.empty_like(self.indices), np.empty_like(self.data), self.height)
+        _transpose(self, indptr.copy(), columns)
+        return columns
 
     def to_scipy(self) -> "csr_matrix":
         """The same memory as a SciPy matrix."""
@@ -138,6 +142,18 @@ def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return starts
 
 
+def take_pieces(
+    starts: np.ndarray, chosen: np.ndarray, *arrays: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The chosen pieces of arrays of four-byte items, and where each piece now starts."""
+    begins = starts[:-1][chosen]
+    moved = offsets(starts[1:][chosen] - begins)
+    copies = [np.empty(moved[-1], array.dtype) for array in arrays]
+    for array, copy in zip(arrays, copies, strict=True):
+        _copy_pieces(array.view(np.uint32), begins, moved, copy.view(np.uint32))
+    return moved, copies
+
+
 def stack(parts: Sequence[Rows]) -> Rows:
     """One matrix of all the parts' rows, as wide as the widest part."""
     if len(parts) == 1:
@@ -192,3 +208,21 @@ def spans(starts: np.ndarray, size: int) -> list[tuple[int, int]]:
         return [(0, count)]
     cuts = np.searchsorted(starts, np.arange(starts[0] + size, starts[-1], size))
     return list(pairwise(sorted({0, count, *cuts.tolist()})))
+
+
+@compiled
+def _copy_pieces(
+    array: np.ndarray, begins: np.ndarray, moved: np.ndarray, copy: np.ndarray
+) -> None:
+    for piece in range(len(begins)):
+        for at in range(moved[piece + 1] - moved[piece]):
+            copy[moved[piece] + at] = array[begins[piece] + at]
+
+
+@compiled
+def _transpose(rows: Rows, ends: np.ndarray, columns: Rows) -> None:
+    for row in range(len(rows.indptr) - 1):
+        for at in range(rows.indptr[row], rows.indptr[row + 1]):
+            column = rows.indices[at]
+            columns.indices[ends[column]], columns.data[ends[column]] = row, rows.data[at]
+            ends[column] += 1

@@ -32,7 +32,10 @@ class LinearScorer:
         """From a row of weights for each label."""
         if 2 * (len(weights.data) + weights.width) < weights.height * weights.width:
             return cls(weights.transposed(), bias)
-        return cls(weights.to_scipy().T.toarray(order="F").copy("C"), bias)
+        dense = np.zeros((weights.height, weights.width), np.float32)
+        for label, row in enumerate(dense):
+            row.put(*weights.row(label))
+        return cls(dense.T.copy(), bias)
 
     def scores(self, rows: Rows) -> np.ndarray:
         scores = np.empty((rows.height, len(self.bias)), np.float32)

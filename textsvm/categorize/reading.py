@@ -7,19 +7,27 @@ from itertools import chain
 
 from textsvm import memory
 from textsvm.config.text import TextSettings
-from textsvm.corpus.records import Batch, Corpus, Shard
+from textsvm.corpus.records import Batch, Corpus, Shard, notify
 from textsvm.errors import DataError
 from textsvm.parallel import cluster, spread, threaded
 from textsvm.progress import stage
 from textsvm.rows import Rows, stack
 from textsvm.text.tokens import Piece, Tokens, merge, pieces_of, scan
 
+_Read = tuple[list[Batch], list[Piece]]
+
 
 def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Tokens | Rows]:
     """One batch with everything but the documents, and the documents as tokens or vectors."""
     with stage("Reading"):
         if cluster.get() and len(corpus.shards) > 1:
-            shards = list(spread(_read_shard, text, corpus.shards))
+            shards = []
+            for shard, notices in spread(
+                _read_elsewhere, (corpus, text), range(len(corpus.shards))
+            ):
+                shards.append(shard)
+                for notice in notices:
+                    notify(corpus.notices, notice)
         else:
             shards = [_read_shard(text, corpus.batches)]
         batches = [batch for found, _ in shards for batch in found]
@@ -42,7 +50,13 @@ def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Tokens | 
         return whole, merge(pieces)
 
 
-def _read_shard(text: TextSettings, shard: Shard) -> tuple[list[Batch], list[Piece]]:
+def _read_elsewhere(job: tuple[Corpus, TextSettings], number: int) -> tuple[_Read, list[str]]:
+    """A worker has its own copy of the corpus, so what it notices has to travel back."""
+    corpus, text = job
+    return _read_shard(text, corpus.shards[number]), corpus.notices
+
+
+def _read_shard(text: TextSettings, shard: Shard) -> _Read:
     batches, pieces, words = [], [], 0
 
     def texts() -> Iterator[Sequence[str]]:

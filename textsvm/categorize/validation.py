@@ -11,6 +11,7 @@ from textsvm.categorize.fitting import Examples, fit
 from textsvm.config import Settings, override
 from textsvm.evaluation.metrics import decision_metrics
 from textsvm.folds import assign_folds, hold_out
+from textsvm.parallel import cluster, spread
 from textsvm.rows import Rows, stack
 
 #: A larger corpus is validated on a sample of about this many documents, or fewer in a search.
@@ -93,7 +94,14 @@ def score_held_out(plan: Plan, settings: Settings) -> HeldOut:
     model = settings.model
     if model.learner == "svm" and not model.uses_smo and not model.tol:
         settings = override(settings, {"model.tol": _FOLD_TOLERANCE})
-    scores = np.concatenate(list(map(partial(_score_split, examples, settings), splits)))
+    # A cluster takes a fold on each worker. One machine takes them in turn, a label on each thread.
+    job, folds_apart = (examples, settings), cluster.get() and len(splits) > 1
+    parts = (
+        spread(_score_split, job, splits)
+        if folds_apart
+        else map(partial(_score_split, job), splits)
+    )
+    scores = np.concatenate(list(parts))
     truth = examples.targets.take(np.concatenate([held for _, held in splits])).to_mask()
     return HeldOut(documents, scores, truth)
 
@@ -116,9 +124,9 @@ def quality_of(rule: Rule, held_out: HeldOut) -> dict[str, float]:
 
 
 def _score_split(
-    examples: Examples, settings: Settings, split: tuple[np.ndarray, np.ndarray]
+    job: tuple[Examples, Settings], split: tuple[np.ndarray, np.ndarray]
 ) -> np.ndarray:
-    training, held = split
+    (examples, settings), (training, held) = job, split
     fitted, rows = fit(examples, settings, training), examples.rows
     vectors = fitted.weighting.apply(rows, held) if fitted.weighting else rows.take(held)
     return fitted.learned.scorer.scores(vectors)

@@ -13,6 +13,8 @@ MAX_VALUES = 200_000
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
     """The mapping in a config file."""
+    from textsvm.corpus.decoding import decode
+
     try:
         with path.open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
@@ -20,7 +22,7 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
         raise ConfigError(f"{path}: cannot read ({error.strerror}).") from error
     if len(content) > MAX_CONFIG_BYTES:
         raise ConfigError(f"{path}: a config may hold 1 MB at most. Is this the right file?")
-    tree, origins = parse_yaml(content, str(path))
+    tree, origins = parse_yaml(decode(content, str(path)), str(path))
     if not isinstance(tree, dict | None):
         raise ConfigError(
             f"{path}: a config is YAML keys and values, such as 'data: {{train: …}}'."
@@ -28,7 +30,7 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
     return tree or {}, origins
 
 
-def parse_yaml(content: str | bytes, name: str) -> tuple[Any, Origins]:
+def parse_yaml(content: str, name: str) -> tuple[Any, Origins]:
     """Any YAML 1.2 value, in which `on` and `no` are words and `1e-3` is a number."""
     from ruamel.yaml import YAML, YAMLError
     from ruamel.yaml.error import MarkedYAMLError
@@ -48,7 +50,7 @@ def parse_yaml(content: str | bytes, name: str) -> tuple[Any, Origins]:
         raise ConfigError(f"{name}{line}: not valid YAML: {error.problem}. {remedy}") from None
     except (YAMLError, RecursionError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
-        raise ConfigError(f"{name}: not valid YAML: {cause}. Save it as UTF-8 text.") from None
+        raise ConfigError(f"{name}: not valid YAML: {cause}. Is this the right file?") from None
 
 
 def _note_lines(root: Any, origins: Origins) -> None:

@@ -25,7 +25,7 @@ def solve_l1(columns: Rows, signs: np.ndarray, costs: np.ndarray, tol: float) ->
         checkpoint()
         gain = _sweep(columns, generator.permutation(active), signs, costs, weights, slack)
         objective = np.abs(weights).sum() + (costs * np.maximum(slack, 0) ** 2).sum()
-        settled = gain <= tol * objective / 20
+        settled = gain <= tol * objective / 100
         if settled and active is everything:
             return Solution(weights.astype(np.float32), epoch, True)
         # Most weights stay at 0, so they get a look only now and then.

@@ -12,7 +12,7 @@ import numpy as np
 from textsvm.config.text import TextSettings
 from textsvm.errors import ConfigError, DataError, suggest
 from textsvm.parallel import threaded
-from textsvm.rows import offsets, spans
+from textsvm.rows import offsets, spans, take_pieces
 from textsvm.text.characters import fold
 from textsvm.text.posts import strip_post
 from textsvm.text.scanner import find_words, number_words, split_at_nul
@@ -38,9 +38,8 @@ class Tokens:
 
     def take(self, documents: np.ndarray) -> "Tokens":
         """A copy of the documents with these numbers."""
-        begins, ends = self.starts[:-1][documents], self.starts[1:][documents]
-        parts = [self.stream[a:b] for a, b in zip(begins.tolist(), ends.tolist(), strict=True)]
-        return Tokens(self.words, np.concatenate([self.stream[:0], *parts]), offsets(ends - begins))
+        starts, (stream,) = take_pieces(self.starts, documents, self.stream)
+        return Tokens(self.words, stream, starts)
 
     def compact(self) -> "Tokens":
         """The same documents, without the words that none of them uses."""

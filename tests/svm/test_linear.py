@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.svm import LinearSVC
+
+from textsvm import TextVectorizer
+from textsvm.rows import as_rows
+from textsvm.svm import linear
+from textsvm.svm.linear import fit_linear
+from textsvm.svm.problem import Problem
+
+
+@pytest.fixture(scope="module")
+def stories(reuters):
+    names = ["earn", "grain", "cocoa"]
+    Y = np.array([[name in row for row in reuters.train_labels[:1500]] for name in names])
+    return TextVectorizer().fit_transform(reuters.train_texts[:1500]).astype(float), Y
+
+
+def objective(X, y, w, b, C, loss="squared_hinge", penalty="l2"):
+    slack, w = np.maximum(1 - (2 * y - 1) * (X @ w + b), 0), np.append(w, b)
+    size = np.abs(w).sum() if penalty == "l1" else w @ w / 2
+    return size + (C * slack ** (2 if loss == "squared_hinge" else 1)).sum()
+
+
+@pytest.mark.parametrize("C", [0.1, 1, 10])
+@pytest.mark.parametrize("kind", [{"loss": "hinge"}, {}, {"penalty": "l1"}])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_objective_is_within_a_thousandth_of_liblinear(stories, C, kind):
+    X, Y = stories
+    fit = fit_linear(Problem(as_rows(X), as_rows(Y)), C, **kind)
+    assert not fit.unconverged
+    for y, w, b in zip(Y, fit.weights.to_scipy().toarray(), fit.bias, strict=True):
+        best = LinearSVC(C=C, tol=1e-6, max_iter=3000, random_state=0, **kind).fit(X, y)
+        theirs = objective(X, y, best.coef_[0], best.intercept_[0], C, **kind)
+        assert objective(X, y, w, b, C, **kind) <= 1.001 * theirs
+
+
+def test_class_weights_match_liblinear(stories):
+    X, Y = stories
+    fit = fit_linear(Problem(as_rows(X), as_rows(Y[2:]), class_weights=np.array([[0.5, 8]])))
+    best = LinearSVC(class_weight={0: 0.5, 1: 8}, tol=1e-6).fit(X, Y[2] * 1)
+    np.testing.assert_allclose(fit.weights.to_scipy().toarray(), best.coef_, atol=0.02)
+
+
+def test_a_stalled_label_is_finished_another_way():
+    X, y = load_breast_cancer(return_X_y=True)
+    fit = fit_linear(Problem(as_rows(X), as_rows(y[None])))
+    best = LinearSVC(dual=False, tol=1e-10, max_iter=10_000).fit(X, y)
+    ours = objective(X, y, fit.weights.to_scipy().toarray()[0], fit.bias[0], 1)
+    assert not fit.unconverged
+    assert ours <= 1.001 * objective(X, y, best.coef_[0], best.intercept_[0], 1)
+
+
+def test_past_the_limit_each_label_keeps_its_largest_weights(stories, monkeypatch):
+    problem = Problem(*map(as_rows, stories))
+    whole = np.abs(fit_linear(problem).weights.row(0)[1])
+    monkeypatch.setattr(linear, "MAX_WEIGHTS", 30)
+    assert sorted(np.abs(fit_linear(problem).weights.row(0)[1])) == sorted(whole)[-10:]
