@@ -123,3 +123,15 @@ def test_slow_imports_stay_off_the_usual_path(line, unwanted, trained):
     imported = {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
     assert "click" in imported
     assert not imported & unwanted
+
+
+def test_earlier_runs_inside_the_corpus_are_no_label(textsvm, tickets):
+    Path("tickets.csv").unlink()
+    for number, (text, label) in enumerate(zip(*tickets, strict=True)):
+        Path(label).mkdir(exist_ok=True)
+        Path(label, f"{number}.txt").write_text(text)
+    for _ in range(2):
+        textsvm("run classic --set data.train=. --set report.page=false")
+    results = [json.loads(path.read_text()) for path in Path("runs").glob("*/results.json")]
+    labels = [{row["label"] for row in each["per_label"]} for each in results]
+    assert labels == [set(tickets[1])] * 2

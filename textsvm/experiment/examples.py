@@ -70,9 +70,9 @@ def _worst(model: Model, answers: Answers, scores: np.ndarray) -> list[tuple[int
     known = scores.shape[1]
     truth, predicted = answers.truth[:, :known], answers.predicted[:, :known]
     documents, labels = places(truth != predicted if model.multilabel else predicted > truth)
-    margins = scores[documents, labels]
+    margins = model.rule.margins(scores)[documents, labels]
     if model.multilabel:
-        margins = (margins - model.thresholds[labels]) * np.where(truth[documents, labels], -1, 1)
+        margins = margins * np.where(truth[documents, labels], -1, 1)
     order = np.argsort(-margins, kind="stable")
     order = order[np.sort(np.unique(documents[order], return_index=True)[1])]
     return list(zip(*(a[order].tolist() for a in (documents, labels, margins)), strict=True))

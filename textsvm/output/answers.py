@@ -70,13 +70,15 @@ def best_labels(scores: np.ndarray, count: int) -> np.ndarray:
 def answer(batch: Batch, request: Request) -> Answers:
     model = request.model
     scores = model.scores(batch.documents)
+    # Labels differ in their thresholds, so it is margins that say which are best.
+    margins = model.rule.margins(scores)
     if request.top:
         given = np.zeros(scores.shape, bool)
-        np.put_along_axis(given, best_labels(scores, request.top), True, axis=1)
+        np.put_along_axis(given, best_labels(margins, request.top), True, axis=1)
     else:
         given = model.decide(scores)
     rows, columns = np.divmod(np.flatnonzero(given), scores.shape[1])
-    columns = columns[np.lexsort((-scores[rows, columns], rows))]
+    columns = columns[np.lexsort((-margins[rows, columns], rows))]
     confidences = (model.probabilities(scores) if model.calibrated else scores)[rows, columns]
     spans = list(pairwise(offsets(np.bincount(rows, minlength=len(scores))).tolist()))
 
@@ -90,14 +92,14 @@ def answer(batch: Batch, request: Request) -> Answers:
         by_document([model.labels[label] for label in columns.tolist()]),
         by_document(confidences.astype(float).round(4).tolist()),
         model.needs_review(scores).tolist(),
-        _explain(batch, request, chosen, scores) if request.explain else [],
+        _explain(batch, request, chosen, margins) if request.explain else [],
     )
 
 
 def _explain(
-    batch: Batch, request: Request, chosen: list[list[int]], scores: np.ndarray
+    batch: Batch, request: Request, chosen: list[list[int]], margins: np.ndarray
 ) -> list[list[Explanation]]:
-    wanted = [labels or [int(row.argmax())] for labels, row in zip(chosen, scores, strict=True)]
+    wanted = [labels or [int(row.argmax())] for labels, row in zip(chosen, margins, strict=True)]
     texts: list[Any] = [
         t for t, labels in zip(batch.documents, wanted, strict=True) for _ in labels
     ]

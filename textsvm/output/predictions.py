@@ -9,7 +9,7 @@ from typing import Any
 
 from textsvm import parallel
 from textsvm.corpus import Batch, Corpus
-from textsvm.corpus.records import Shard
+from textsvm.corpus.records import notify
 from textsvm.output import rows
 from textsvm.output.answers import MANY_LABELS, Answers, Request, answer, pieces
 from textsvm.output.json_lines import BEST_FEW, json_lines
@@ -19,6 +19,9 @@ from textsvm.storage import replacing
 #: How many words explain a label where a person reads it.
 _WORDS = 10
 _Form = Callable[[Batch, Answers, Request], Any]
+_Job = tuple[Request, _Form]
+#: Predictions in their form, how many they are, and how many need review.
+_Part = tuple[Any, int, int]
 _FORMS: dict[str, _Form] = {
     "jsonl": json_lines,
     "csv": rows.csv_rows,
@@ -63,7 +66,7 @@ def _parts(corpus: Corpus, request: Request, form: _Form, written: Written) -> I
     job = (request, form)
     # A worker that is given a shard reads it itself, but returns all its predictions at once.
     if parallel.cluster.get() and len(corpus.shards) > 1:
-        results: Iterator[Any] = chain.from_iterable(parallel.spread(_shard, job, corpus.shards))
+        results = _on_workers(job, corpus)
     else:
         work = (piece for batch in corpus.batches() for piece in pieces(batch, request))
         results = parallel.spread(_piece, job, work)
@@ -73,11 +76,21 @@ def _parts(corpus: Corpus, request: Request, form: _Form, written: Written) -> I
         yield part
 
 
-def _piece(job: tuple[Request, _Form], batch: Batch) -> tuple[Any, int, int]:
+def _piece(job: _Job, batch: Batch) -> _Part:
     request, form = job
     answers = answer(batch, request)
     return form(batch, answers, request), len(batch.ids), sum(answers.needs_review)
 
 
-def _shard(job: tuple[Request, _Form], shard: Shard) -> list[tuple[Any, int, int]]:
-    return [_piece(job, piece) for batch in shard() for piece in pieces(batch, job[0])]
+def _on_workers(job: _Job, corpus: Corpus) -> Iterator[_Part]:
+    for parts, notices in parallel.spread(_shard, (job, corpus), range(len(corpus.shards))):
+        yield from parts
+        for notice in notices:
+            notify(corpus.notices, notice)
+
+
+def _shard(shared: tuple[_Job, Corpus], number: int) -> tuple[list[_Part], list[str]]:
+    """A worker has its own copy of the corpus, so its notices travel back with the predictions."""
+    job, corpus = shared
+    work = (piece for batch in corpus.shards[number]() for piece in pieces(batch, job[0]))
+    return [_piece(job, piece) for piece in work], corpus.notices
