@@ -1,4 +1,7 @@
 import json
+import pickle
+from contextvars import copy_context
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +9,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from textsvm.categorize.model_file import load_model
+from textsvm import parallel
+from textsvm.categorize.decisions import Rule
+from textsvm.categorize.model_file import load_model, save_model
+from textsvm.corpus import open_corpus
+from textsvm.output.answers import Request
+from textsvm.output.predictions import write_predictions
 
 NEW = "ref,message,label\n007,refund my invoice,old\n-1,,old\n=x,the parcel is late,old\n"
 
@@ -100,9 +108,32 @@ def test_vectors_are_trained_on_and_predicted(textsvm):
 
 
 def test_a_failure_midway_leaves_the_old_output(trained, monkeypatch):
-    monkeypatch.setattr("textsvm.corpus.decoding.BATCH_SIZE", 64)
+    monkeypatch.setattr("textsvm.corpus.streams.BATCH_SIZE", 64)
     Path("new.jsonl").write_text('{"Message": "refund"}\n' * 50 + "{broken\n")
     Path("out.csv").write_text("old")
     assert "line 51" in trained("predict m.tsvm new.jsonl -o out.csv", 2).stderr
     assert Path("out.csv").read_text() == "old"
     assert not list(Path().glob(".*"))
+
+
+def test_the_best_label_is_the_one_furthest_above_its_threshold(trained):
+    model = load_model(Path("m.tsvm"))
+    thresholds = np.zeros(len(model.labels), np.float32)
+    thresholds[-1] = -9
+    save_model(replace(model, rule=Rule(True, thresholds)), Path("m.tsvm"))
+    found = records(trained("predict m.tsvm tickets.csv --top 1"))
+    assert {record["labels"][0] for record in found} == {model.labels[-1]}
+
+
+def test_what_a_worker_notices_comes_back(trained):
+    def elsewhere(function, shared, items):
+        return (function(pickle.loads(pickle.dumps(shared)), item) for item in items)
+
+    for name in ("part1.csv", "part2.csv"):
+        Path(name).write_text(NEW)
+    corpus = open_corpus("part*.csv", labelled=False)
+    context = copy_context()
+    context.run(parallel.cluster.set, elsewhere)
+    request = Request(load_model(Path("m.tsvm")))
+    assert context.run(write_predictions, request, corpus, Path("out.csv"), "csv").documents == 6
+    assert corpus.notices == [f"part{i}.csv: kept 1 row without text (row 3)." for i in (1, 2)]

@@ -13,7 +13,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.corpus import decode, read_table
+from textsvm.corpus import read_table
+from textsvm.corpus.delimited import _regular_columns
+from textsvm.decoding import decode
 from textsvm.errors import DataError
 
 TEXTS = ["Café “bill”, charged twice", "The app crashes; again", "Where is my parcel", "Too late"]
@@ -180,7 +182,7 @@ def test_a_document_past_the_limit_is_refused(save, read, small_blocks, monkeypa
 
 
 def test_an_endless_line_is_refused_before_its_end(save, read, small_blocks, monkeypatch):
-    monkeypatch.setattr("textsvm.corpus.decoding.LONGEST_LINE", 200)
+    monkeypatch.setattr("textsvm.corpus.streams.LONGEST_LINE", 200)
     with pytest.raises(DataError, match="line 1: this is longer than the limit"):
         read(save("a.txt", b"long " * 100 + b"\x81"), labelled=False)
 
@@ -223,3 +225,29 @@ def test_any_content_is_read_or_refused(save, read, name, pieces, labelled):
         assert name in str(error)
     else:
         assert len(found.labels) == labelled * len(found.ids)
+
+
+def test_two_unclosed_quotes_do_not_merge_rows(save, read, small_blocks):
+    content = 'label,text\na,"one\nb,two\nc,"three\n' + "a,fine\n" * 50
+    with pytest.raises(DataError, match="row 2: a quote is not closed"):
+        read(save("a.csv", content))
+
+
+@given(st.lists(st.sampled_from(['"', '""', ",", "\n", " ", "a", "x,y\n", '"p,\nq"'])))
+def test_splitting_a_block_agrees_with_the_csv_module(pieces):
+    text = "".join(pieces) + "\n"
+    if text.count('"') % 2 == 0 and (columns := _regular_columns(text, ",", 2, quotes=True)):
+        rows = csv.reader(io.StringIO(text), strict=True, skipinitialspace=True)
+        assert list(map(list, zip(*columns, strict=True))) == list(rows)
+
+
+def test_a_cell_merged_downwards_counts_in_each_row(read, tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["Tickets"], ["label", "text"], ["a", "one"], [None, "two"], ["b", "three"]]
+    for row in rows:
+        book.active.append(row)
+    for cells in ("A1:B1", "A3:A4", "A5:A6", "B5:B6", "D8:D9"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    found = read(tmp_path / "a.xlsx")
+    assert (found.texts, found.labels) == (["one", "two", "three"], [("a",), ("a",), ("b",)])

@@ -3,22 +3,26 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from textsvm.config.attribution import AttributionSettings
 from textsvm.config.text import TextSettings
-from textsvm.corpus import decode, number_labels
-from textsvm.corpus.decoding import reading
+from textsvm.corpus import number_labels
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.records import some
+from textsvm.corpus.streams import reading
+from textsvm.decoding import decode
 from textsvm.errors import ConfigError, DataError, suggest
 from textsvm.storage import BUNDLED
 from textsvm.text.tokens import Tokens, tokenize
 
 MOST_AUTHORS, MOST_KNOWN_TEXTS = 1000, 6000
 FREQUENT_WORDS = 1000
+#: Labels of other disputed texts, which may lie among the known ones.
+_NOBODY = ("anon", "anonymous", "disputed", "unknown", "?")
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,15 @@ def number_authors(
             hint = suggest(name, labelling.names)
             raise ConfigError(f"attribution.candidates: {source} has no text by '{name}'. {hint}")
     kept = np.isin(keys, list(map(label_key, wanted)) or keys)
-    authors = tuple(name for name, keep in zip(labelling.names, kept, strict=True) if keep)
+    nobody = np.isin(keys, _NOBODY)
+    if not wanted and nobody.any():
+        kept = ~nobody
+        notices.append(
+            f"Not trained on, as they name no author: the texts under "
+            f"{some([*compress(labelling.names, nobody)])}. To use them, list every candidate in "
+            "attribution.candidates."
+        )
+    authors = tuple(compress(labelling.names, kept))
     if not 2 <= len(authors) <= MOST_AUTHORS:
         raise DataError(
             f"{source}: attribution needs texts by 2 to {MOST_AUTHORS:,} authors, and there are "

@@ -1,6 +1,5 @@
 """Files as people have them in, batches of ids, texts and labels out."""
 
-from textsvm.corpus.decoding import decode
 from textsvm.corpus.folders import list_texts
 from textsvm.corpus.formats import read_table
 from textsvm.corpus.labels import number_labels
@@ -12,7 +11,6 @@ __all__ = [
     "Batch",
     "Corpus",
     "Expected",
-    "decode",
     "list_texts",
     "memory_corpus",
     "number_labels",

@@ -4,14 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
-from textsvm.corpus.decoding import TextFile
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT
+from textsvm.corpus.streams import TextFile
 from textsvm.corpus.table import (
     TOP_ROWS,
     Chunk,
@@ -70,23 +70,35 @@ def delimited_table(
     file: TextFile, opening: str, dialect: Dialect, wanted: Collection[str]
 ) -> Table:
     header, skip = find_header(dialect.sample(opening), wanted)
-    chunks = partial(_chunks, file, dialect, header, skip)
+    skipped = sum(lines for _, _, lines in islice(_records(file.name, [opening], dialect, 1), skip))
+    chunks = partial(_chunks, file, dialect, header, skip + 1, skipped + 1)
     return Table(file.name, header, chunks, notices=header_notices(file.name, header))
 
 
-def _chunks(file: TextFile, dialect: Dialect, header: list[str], skip: int) -> Iterator[Chunk]:
-    """PyArrow parses a large file for as long as its rows are regular, and `csv` all else."""
-    blocks: Iterator[str] = (block for _, block in file.blocks())
-    row, text = 1, next(blocks, "")
+def _chunks(
+    file: TextFile, dialect: Dialect, header: list[str], row: int, line: int
+) -> Iterator[Chunk]:
+    """From this row and line on. Regular blocks are split whole; `csv` reads on from any other."""
+    blocks = _from_line(file, line)
+    text = ""
     for block in blocks:
-        end = _last_record_end(text) if dialect.quoted else len(text)
-        chunk = _regular_chunk(text[:end], dialect, header, row, max(skip + 1 - row, 0))
-        if chunk is None:
-            blocks = chain([block], blocks)
+        text += block
+        # Looking for a quote is many times as fast as counting them.
+        quotes = dialect.quoted and '"' in text
+        end = _last_record_end(text) if quotes else len(text)
+        columns = _regular_columns(text[:end], dialect.separator, len(header), quotes=quotes)
+        if not columns:
             break
-        yield chunk
-        row, text = int(chunk.places[-1]) + 1, text[end:] + block
-    yield from _any_chunks(file.name, chain([text], blocks), dialect, header, row, skip)
+        places = range(row, row + len(columns[0]))
+        yield Chunk(places, dict(zip(header, columns, strict=True)).__getitem__)
+        row, text = places.stop, text[end:]
+    yield from _any_chunks(file.name, chain([text], blocks), dialect, header, row)
+
+
+def _from_line(file: TextFile, line: int) -> Iterator[str]:
+    for first, block in file.blocks():
+        above = max(line - first, 0)
+        yield from filter(None, block.split("\n", above)[above:])
 
 
 def _last_record_end(text: str) -> int:
@@ -99,48 +111,45 @@ def _last_record_end(text: str) -> int:
     return end
 
 
-def _regular_chunk(
-    text: str, dialect: Dialect, header: list[str], first: int, skip: int
-) -> Chunk | None:
-    import pyarrow
-    from pyarrow import csv as arrow_csv
-
-    # Unless this last row comes out by itself, the text stopped inside a quote.
-    closing = dialect.separator.join(["end"] * len(header))
-    try:
-        table = arrow_csv.read_csv(
-            pyarrow.py_buffer((text + closing).encode()),
-            arrow_csv.ReadOptions(column_names=header, use_threads=False, block_size=2**30),
-            arrow_csv.ParseOptions(
-                delimiter=dialect.separator,
-                quote_char=dialect.quoted and '"',
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(header, pyarrow.string())),
-        )
-    except pyarrow.ArrowInvalid:
-        return None
-    columns = {name: table[name].to_pylist()[skip:] for name in header}
-    if len(table) < skip + 2 or any(cells.pop() != "end" for cells in columns.values()):
-        return None
-    spaced = any(cells[0].startswith(" ") for cells in columns.values())
-    filled = any(map(all, columns.values())) or all(map(any, zip(*columns.values(), strict=True)))
-    if spaced or not filled:
-        return None
-    return Chunk(range(first + skip, first + len(table) - 1), columns.__getitem__)
+def _regular_columns(text: str, separator: str, width: int, *, quotes: bool) -> list[list[str]]:
+    """The columns, if no row is blank or of another width, and quotes only enclose whole cells."""
+    pieces = text.split('"') if quotes else [text]
+    # In the outline each stretch between quotes is one quote, and each line feed is a cell.
+    outline = '"'.join(pieces[::2])
+    marked = outline.replace("\n", f"{separator}\n{separator}")
+    rows, cells = (len(marked) - len(outline)) // 2, marked.split(separator)
+    if cells.pop() or not rows or len(cells) != rows * (width + 1):
+        return []
+    if cells[width :: width + 1].count("\n") != rows:
+        return []
+    del cells[width :: width + 1]
+    cells = list(map(str.lstrip, cells, repeat(" ")))
+    if quotes:
+        stretches = iter(pieces[1::2])
+        for place, cell in enumerate(cells):
+            if cell == '"':
+                cells[place] = next(stretches)
+            elif '"' in cell:
+                if cell.strip('"'):
+                    return []
+                cells[place] = '"'.join(islice(stretches, len(cell)))
+    columns = [cells[place::width] for place in range(width)]
+    filled = any(all(map(str.strip, column)) for column in columns) or all(
+        map(str.strip, map("".join, zip(*columns, strict=True)))
+    )
+    return columns if filled else []
 
 
 def _any_chunks(
-    name: str, blocks: Iterator[str], dialect: Dialect, header: list[str], first: int, skip: int
+    name: str, blocks: Iterable[str], dialect: Dialect, header: list[str], first: int
 ) -> Iterator[Chunk]:
     rows: list[list[str]] = []
     places: list[int] = []
     size, width = 0, len(header)
-    for place, row in _records(name, blocks, dialect, first):
+    for place, row, _ in _records(name, blocks, dialect, first):
         content = "".join(row)
         # In a file of one column, `""` is a document without text.
-        if place <= skip or not (content.strip() or width == len(row) == 1):
+        if not (content.strip() or width == len(row) == 1):
             continue
         if width == 1:
             row = [f"{dialect.separator} ".join(row[: extent(row)])]
@@ -163,8 +172,9 @@ def _any_chunks(
 
 
 def _records(
-    name: str, blocks: Iterator[str], dialect: Dialect, place: int
-) -> Iterator[tuple[int, list[str]]]:
+    name: str, blocks: Iterable[str], dialect: Dialect, place: int
+) -> Iterator[tuple[int, list[str], int]]:
+    """Each row's number, its cells and how many lines it takes."""
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -187,6 +197,6 @@ def _records(
             row = next(dialect.reader(taken))
         if row is None:
             return
-        yield place, row
+        yield place, row, len(taken)
         taken.clear()
         place += 1

@@ -10,9 +10,9 @@ from textsvm.config.data import DataSettings
 from textsvm.corpus.cells import LabelReader, find_label_reader
 from textsvm.corpus.columns import Columns, find_columns
 from textsvm.corpus.dates import find_date_format, read_dates
-from textsvm.corpus.decoding import too_long
 from textsvm.corpus.giveaways import gives_away, prefix_notices
 from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify, quoted, some
+from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import Chunk, Table, as_text, as_texts
 from textsvm.errors import DataError
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from textsvm.corpus.decoding import decode, reading, too_long
 from textsvm.corpus.giveaways import prefix_notices
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus, notify, some
+from textsvm.corpus.streams import reading, too_long
+from textsvm.decoding import decode
 from textsvm.errors import DataError
 
 NOT_TEXT = frozenset(

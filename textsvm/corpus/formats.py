@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textsvm.config.data import DataSettings, Format
 from textsvm.corpus import lines
-from textsvm.corpus.decoding import COMPRESSIONS, TextFile, open_text
 from textsvm.corpus.delimited import delimited_table, find_dialect, fit
 from textsvm.corpus.folders import NOT_TEXT
 from textsvm.corpus.json_records import json_table
 from textsvm.corpus.records import Corpus
+from textsvm.corpus.streams import COMPRESSIONS, TextFile, open_text
 from textsvm.corpus.table import Table, as_text, name_key
 from textsvm.errors import DataError, suggest
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from textsvm.corpus.decoding import TextFile
 from textsvm.corpus.records import BATCH_SIZE
+from textsvm.corpus.streams import TextFile
 from textsvm.corpus.table import Chunk, Table
 from textsvm.errors import DataError
 

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from textsvm.corpus.decoding import TextFile
 from textsvm.corpus.records import Batch, Corpus
+from textsvm.corpus.streams import TextFile
 from textsvm.errors import DataError
 from textsvm.rows import Rows, offsets
 

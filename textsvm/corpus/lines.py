@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from textsvm.corpus.decoding import TextFile
+from textsvm.corpus.streams import TextFile
 from textsvm.corpus.table import Chunk, Table, grid_chunk
 from textsvm.errors import DataError
 

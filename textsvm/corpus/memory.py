@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from textsvm.corpus.dates import moment
-from textsvm.corpus.decoding import too_long
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus
+from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import as_text
 from textsvm.errors import DataError
 

@@ -1,14 +1,21 @@
 """A sheet of an Excel or OpenDocument workbook."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
-from textsvm.corpus.decoding import reading
 from textsvm.corpus.records import quoted
+from textsvm.corpus.streams import reading
 from textsvm.corpus.table import (
     TOP_ROWS,
     Chunk,
@@ -27,16 +34,19 @@ Grid = list[list[Any]]
 
 def workbook_table(path: Path, sheet: str | None, wanted: Collection[str]) -> Table:
     sheets = _read_sheets(path, sheet)
-    chosen = _choose(path, sheets, wanted)
-    rows = sheets.get(chosen, [])
+    grids = {name: cells.to_python(False) for name, cells in sheets.items()}
+    chosen = _choose(path, grids, wanted)
+    rows = grids.get(chosen, [])
     header, skip = find_header(rows[:200], wanted)
+    if rows:
+        _fill_merged(sheets[chosen], rows, skip)
     notices = header_notices(str(path), header)
     if len(sheets) > 1:
         notices.append(f"{path}: read the sheet '{chosen}'. To read another, use --sheet.")
     return Table(str(path), header, partial(_chunks, header, rows, skip), notices=notices)
 
 
-def _read_sheets(path: Path, sheet: str | None) -> dict[str, Grid]:
+def _read_sheets(path: Path, sheet: str | None) -> dict[str, CalamineSheet]:
     """The named sheet, or else every visible one that holds something."""
     try:
         with reading(path), path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -47,13 +57,29 @@ def _read_sheets(path: Path, sheet: str | None) -> dict[str, Grid]:
                 names = [name for name in book.sheet_names if name.casefold() == sheet.casefold()]
             if sheet is not None and not names:
                 raise DataError(f"{path}: no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
-            found = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-            return {name: cells.to_python(False) for name, cells in found.items() if cells.height}
+            found = {name: _sheet(book, name) for name in names}
+            return {name: cells for name, cells in found.items() if cells.height}
     except CalamineError as error:
         raise DataError(
             f"{path}: this is not a whole workbook ({error}). Save it again as .xlsx without a "
             "password, or as .csv."
         ) from error
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # In OpenDocument.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _fill_merged(sheet: CalamineSheet, rows: Grid, skip: int) -> None:
+    """Repeat a cell that is merged downwards in each of its rows that holds something else."""
+    with suppress(MergedCellsNotSupported):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+            if top >= skip and column < len(rows[0]):
+                for row in filter(extent, rows[top + 1 : bottom + 1]):
+                    row[column] = rows[top][column]
 
 
 def _choose(path: Path, sheets: dict[str, Grid], wanted: Collection[str]) -> str:

@@ -45,7 +45,7 @@ def stop_words(settings: TextSettings) -> frozenset[str]:
 
 
 def _from_file(path: Path) -> str:
-    from textsvm.corpus.decoding import decode
+    from textsvm.decoding import decode
 
     try:
         return re.sub(r"(?m)^[ \t]*#.*", "", decode(path.read_bytes(), str(path)))

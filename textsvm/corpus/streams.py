@@ -1,9 +1,8 @@
-"""From bytes to text: whole for a small file, block by block for a large one or a pipe."""
+"""Text from a file of any size or from a pipe, a block of whole lines at a time."""
 
 import bz2
 import codecs
 import gzip
-import io
 import lzma
 import math
 import sys
@@ -15,46 +14,26 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT
+from textsvm.decoding import Decoder, encoding_of
 from textsvm.errors import DataError
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-#: In order of preference: nearly any bytes are valid Windows-1252.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 #: A JSON file may hold all its documents on one line.
 LONGEST_LINE = 10 * LONGEST_DOCUMENT
 _PIPE_MEMORY = 2**26
 _OPENING_SIZE = 2**17
-_REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
-
-
-def _encoding_of(data: bytes, name: str) -> str:
-    # Validity decides, not the look of the text, so one short sample with no threshold is enough.
-    matches = from_bytes(data, 1, 8, math.inf, _ENCODINGS, preemptive_behaviour=False)
-    if not matches:
-        raise DataError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. {_REMEDY}")
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _decoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[tuple[int, str]]:
     """Yield runs of whole lines that end in line feeds, each with its first line's number."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    decoder = Decoder(name, encoding)
     line, last = 1, False
     unfinished: list[str] = []
     while not last:
         data = next(blocks, b"")
         last = len(data) != BATCH_SIZE
-        try:
-            text = decoder.decode(data, final=last)
-        except UnicodeError as error:
-            line += data[: getattr(error, "start", 0)].count(b"\n")
-            raise DataError(f"{name}, line {line}: this is not {encoding}. {_REMEDY}") from error
-        if not unfinished:
-            text = text.removeprefix("\ufeff")
-            if text.count("\0", 0, 1000) > 3:
-                raise DataError(f"{name}: this does not look like text. {_REMEDY}")
+        text = decoder.text(data, line, last=last)
         end = len(text) if last else text.rfind("\n") + 1
         if (end or last) and (whole := "".join([*unfinished, text[:end]])):
             yield line, whole
@@ -73,12 +52,6 @@ def too_long(place: str) -> DataError:
         f"{place}: this is longer than the limit of {LONGEST_DOCUMENT:,} characters for one "
         "document. Split it into parts."
     )
-
-
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """The text of a whole file, with line feeds for its line ends."""
-    pieces = _decoded(iter([data]), name, encoding or _encoding_of(data, name))
-    return "".join(text for _, text in pieces)
 
 
 @contextmanager
@@ -148,7 +121,7 @@ def open_text(path: Path, encoding: str | None, *, once: bool = False) -> tuple[
     if len(head) == BATCH_SIZE and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # A character that was cut in two would rule out UTF-8.
         head = head.rstrip(bytes(range(0x80, 0x100)))
-    file = TextFile(name, encoding or _encoding_of(head, name), read)
+    file = TextFile(name, encoding or encoding_of(head, name), read)
     opening = ""
     for _, block in file.blocks():
         opening += block
