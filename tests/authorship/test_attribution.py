@@ -67,6 +67,13 @@ def test_reprints_count_as_one_work(known, write, attributed):
     assert "reprint (as 0-0)" in results["notices"][0]
 
 
+def test_collected_works_give_way_to_the_works_in_them(known, write, attributed):
+    volume = replace(known[0], id="volume", body=" ".join(text.body for text in known[:3]))
+    results = attributed([*known, volume], [Text("a", write(0, 9))])
+    assert results["authors"][0]["works"] == 3
+    assert results["notices"] == ["Not trained on, since they collect other known works: volume."]
+
+
 def test_a_disputed_text_is_not_judged_by_its_own_copy(known, attributed):
     copy, excerpt = Text("copy", known[0].body), Text("excerpt", known[3].body[:1500])
     results = attributed(known, [copy, excerpt])

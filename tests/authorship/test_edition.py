@@ -57,3 +57,22 @@ def test_word_counts_have_a_column_for_each_token(texts):
     found = tokenize(texts, WITH_PUNCTUATION)
     expected = [[found.words_of(i).count(word) for word in found.words] for i in range(len(texts))]
     assert word_counts(found).toarray().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "edition",
+    [
+        "author: jane austen\n\nIt is a truth & more.",
+        "By Jane Austen. It is a truth & more." + " And so on." * 9,
+        "<!DOCTYPE html><head><title>T</title></head><p>Austen<p>It <i>is</i> a truth &amp; more.",
+        "<?xml?><TEI><teiHeader>Encoded in 2001</teiHeader><l>It is a</l><l>truth &amp; more.</l>",
+    ],
+)
+def test_markup_and_bylines_of_other_forms_are_removed(edition):
+    assert tokens(edition + "\n" * 2 + "And so on. " * 20)[:6] == tokens("It is a truth & more")
+
+
+def test_a_byline_is_found_in_a_script_without_spaces():
+    assert even_out("鲁迅著\n\n从前有一个人。", name_pattern(["鲁迅"]))[1] == [
+        "the byline “鲁迅著”"
+    ]

@@ -4,7 +4,9 @@ import pytest
 
 from textsvm import TextSVMError, run
 from textsvm.authorship.attribution import read_study
+from textsvm.authorship.sources import read_texts
 from textsvm.config import load_config
+from textsvm.config.data import DataSettings
 
 RATES = "id,author,on,upon\na,Ann,1.5,3\nb,Ann,2,4\nc,Bob,7,0\nd,Bob,8,0.25\n"
 
@@ -87,3 +89,40 @@ def test_a_run_repeats_from_its_config_and_keeps_names_as_text(study, write, tmp
     assert again.results["attributions"] == first.results["attributions"]
     assert "&lt1" not in (first.folder / "report.html").read_text("utf-8")
     assert "\n=a" not in (first.folder / "predictions.csv").read_text("utf-8")
+
+
+def test_a_folder_without_usable_text_is_named_as_no_candidate(study):
+    files = {"known/Ann/a.txt": "one", "known/Bob/b.txt": "two", "disputed/x.txt": "a"}
+    found, notices = study(files | {"known/Cy/scan.pdf": "%PDF", "known/Di/blank.txt": "..."})
+    assert found.authors == ("Ann", "Bob")
+    lost = [notice for notice in notices if "no candidates" in notice.lower()]
+    assert [notice.rpartition(": ")[2] for notice in lost] == ["Cy.", "Di."]
+
+
+def test_other_anonymous_texts_are_no_candidate(study):
+    files = {f"known/{name}.txt": name for name in ("Ann_a", "Bob_b", "Anon_x", "Anon_y")}
+    found, notices = study(files, disputed="known/Anon_x.txt")
+    assert found.authors == ("Ann", "Bob") and "name no author" in notices[0]
+
+
+def test_chapters_in_a_folder_are_one_work(study):
+    names = ["Ann/Novel/1", "Ann/Novel/2", "Ann/tale", "Bob/texts/a", "Bob/texts/b"]
+    found, notices = study({f"known/{n}.txt": n for n in names} | {"disputed/x.txt": "a"})
+    assert found.work_counts.tolist() == [2, 2]
+    assert notices[0].endswith("one work: Ann/Novel.")
+
+
+def test_rows_without_an_author_are_the_disputed_ones_of_their_table(study):
+    table = "id,author,text\na,Ann,one two\nb,Bob,three four\nc,,five six\n"
+    found, _ = study({"all.csv": table}, "all.csv", "all.csv")
+    assert (found.ids, found.known) == (["a", "b", "c"], 2)
+
+
+def test_several_disputed_files_are_told_apart_and_not_trained_on(tmp_path):
+    for name in "Ann/a", "Ann/x", "Bob/b", "Bob/x":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / f"{name}.txt").write_text(name, "utf-8")
+    sources = [str(path) for path in sorted(tmp_path.glob("*/x.txt"))]
+    known, disputed = read_texts(str(tmp_path), sources, DataSettings(), [])
+    assert [text.id for text in known] == ["Ann/a.txt", "Bob/b.txt"]
+    assert [text.id for text in disputed] == ["Ann/x.txt", "Bob/x.txt"]

@@ -39,18 +39,21 @@ def read_study(settings: Settings, notices: list[str]) -> Study:
             "Attribution needs data.known and data.disputed. Set both, or run "
             "'textsvm attribute KNOWN DISPUTED'."
         )
-    tables = read_rates(data.known, data), read_rates(data.disputed, data)
+    sources = [data.disputed] if isinstance(data.disputed, str) else data.disputed
+    tables = read_rates(data.known, data), read_rates(sources[0], data)
+    if tables[1] and len(sources) > 1:
+        raise DataError(f"{sources[0]}: a table of rates must hold all the disputed texts.")
     if tables[0] and tables[1]:
         return study_tables(tables[0], tables[1], data, settings.attribution, notices)
     if table := tables[0] or tables[1]:
-        other = data.disputed if tables[0] else data.known
+        other = sources[0] if tables[0] else data.known
         raise DataError(
             f"{other}: this is missing, or is not a table of rates as {table.name} is. "
             "Give two tables of rates, or texts for both."
         )
-    known, disputed = read_texts(data.known, data.disputed, data, notices)
+    known, disputed = read_texts(data.known, sources, data, notices)
     if not disputed:
-        raise DataError(f"{data.disputed}: there is no text here. Give the texts to attribute.")
+        raise DataError(f"{sources[0]}: there is no disputed text here. Give one to attribute.")
     return study_texts(known, disputed, settings.attribution, notices, data.known)
 
 

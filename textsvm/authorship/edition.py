@@ -1,5 +1,6 @@
 """Taking the edition out of a text, so that what is left is the author's."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -15,6 +16,10 @@ _GUTENBERG_END = re.compile(r"END OF TH\w+ PROJECT GUTENBERG|End of (?:th\w+ )?P
 _CREDIT = re.compile(
     r"\A\s*(?:Produced by|E-?text prepared by|Transcribed from).*(?:\n.*\S.*){0,4}"
 )
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|tei)\b", re.IGNORECASE)
+_UNSEEN = re.compile(r"<(head|teiHeader|script|style)\b(?:(?!<\1\b).)*?</\1>", re.I | re.DOTALL)
+_BLOCK_TAG = re.compile(r"</?(?:p|div\d?|br|h\d|l|lb|li|td|tr)\b[^<>]*>", re.IGNORECASE)
+_TAG = re.compile(r"<[^<>]*>")
 _LETTERS = dict(
     zip("ſﬀﬁﬂﬃﬄﬅﬆœŒ", ["s", "ff", "fi", "fl", "ffi", "ffl", "st", "st", "oe", "Oe"], strict=True)
 )
@@ -33,6 +38,7 @@ _LINE_END_HYPHEN = re.compile(r"-(?<=[^\W\d]-)[ \t]*\n\s*(?=[^\W\dA-Z])")
 _NOTE_MARK = re.compile(r"\[(?:\d{1,4}|(?:Pg|Page|p\.) ?\w{1,6}|Illustration[^\]]{0,300})\]")
 _SINGLE_QUOTE = re.compile(r"'(?:(?<!\w')|(?!\w))")
 _DASH = re.compile(r"-(?:-+|(?<=\s-)(?=\s))")
+_RUN_IN_BYLINE = re.compile(r"\s*((?:By|BY)(?: [A-Z]\.| [A-Z]\w+){0,3} [A-Z]\w+\.) ")
 #: A byline has at most this many words, and is among this many lines at either end.
 _BYLINE_WORDS, _BYLINE_LINES = 10, 12
 #: In clean English about one word in a thousand is another with f for s, as `fame` and `same`.
@@ -40,20 +46,31 @@ _MISREAD_SHARE = 0.02
 
 
 def name_pattern(authors: Iterable[str]) -> re.Pattern[str]:
-    """Matches any part of any author's name, capitalized or in capitals."""
+    """Matches any part of any author's name: capitalized, in capitals, or after `by`."""
     spaced = (re.sub(r"(?<=\w)(?=[A-Z][a-z])", " ", author) for author in authors)
     words = (word for name in spaced for word in re.findall(r"[^\W\d_]+", name))
     parts = {word for word in words if len(word) > (2 if word.isascii() else 1)}
     forms = sorted({form for part in parts for form in (part.title(), part.upper())})
-    return re.compile(rf"\b(?:{'|'.join(forms)})\b" if forms else r"(?!)")
+    name = "|".join(forms) or "(?!)"
+    # Scripts without case often have no spaces either.
+    caseless = "|".join(form for form in forms if form.lower() == form.upper()) or "(?!)"
+    credited = rf"(?i:^\W*(?:by|author)\b.*\b(?:{name})\b)"
+    return re.compile(rf"\b(?:{name})\b|{caseless}|{credited}")
 
 
 def even_out(text: str, names: re.Pattern[str]) -> tuple[str, list[str]]:
     """The text without its edition's marks, and a description of each kind of change."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    changes = []
+    if _MARKUP.match(text):
+        text = html.unescape(_TAG.sub("", _BLOCK_TAG.sub("\n\n", _UNSEEN.sub("", text))))
+        changes.append("HTML or XML markup")
     body = _without_boilerplate(text)
-    changes = ["Project Gutenberg's boilerplate"] if len(body) < len(text) else []
+    if len(body) < len(text):
+        changes.append("Project Gutenberg's boilerplate")
     text, bylines = _without_bylines(body, names)
+    if (opening := _RUN_IN_BYLINE.match(text)) and names.search(opening[1]):
+        text, bylines = text[opening.end() :], [*bylines, opening[1]]
     changes += [f"the byline “{line}”" for line in bylines]
     counts: Counter[str] = Counter()
     for old, new in _LETTERS.items():

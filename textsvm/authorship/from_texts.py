@@ -1,5 +1,6 @@
 """A study of texts: cleaned, rid of reprints, and counted."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,9 +17,12 @@ from textsvm.authorship.study import (
     published_words,
 )
 from textsvm.config.attribution import AttributionSettings
+from textsvm.corpus.labels import label_key
 from textsvm.corpus.records import some
 from textsvm.errors import DataError
 from textsvm.text.tokens import Tokens, tokenize
+
+_NEARLY_ALL = 0.75
 
 
 def study_texts(
@@ -29,15 +33,21 @@ def study_texts(
     source: str = "known",
 ) -> Study:
     """Prepare the texts. What the user should know is added to `notices`."""
-    _, numbers = number_authors([t.author for t in known], settings.candidates, source, notices)
+    offered, numbers = number_authors(
+        [text.author for text in known], settings.candidates, source, notices
+    )
     known = [text for text, number in zip(known, numbers, strict=True) if number >= 0]
     texts = [*known, *disputed]
     tokens, spellings, removed = _tokenize(texts, settings.even_editions, notices)
     words = words_only(tokens)
     usable, excerpts = _usable(texts, words, len(known), notices)
+    if not len(usable):
+        raise DataError(f"{source}: no known text can be used. {notices[-1]}")
     authors, author_of = number_authors(
         [known[i].author for i in usable], settings.candidates, source, notices
     )
+    if lost := [a for a in offered if label_key(a) not in map(label_key, authors)]:
+        notices.append(f"No candidates, as none of their texts can be used: {some(lost, 20)}.")
     names = [known[i].work or f"\0{i}" for i in usable]
     work_of = np.unique(
         [f"{a}/{name}" for a, name in zip(author_of, names, strict=True)], return_inverse=True
@@ -108,6 +118,9 @@ def _usable(
         notices.append(f"Left out, as they have no words: {some(empty, 20)}.")
     pairs = repeated_texts(words)
     causes: dict[str, list[str]] = {}
+    for whole in _collections(texts, pairs, lengths, known):
+        kept[whole] = False
+        causes.setdefault("they collect other known works", []).append(texts[whole].id)
     # Of two copies the shorter goes, or else the later.
     for part, whole in sorted(pairs, key=lambda pair: (lengths[pair[0]], -pair[0])):
         if part >= known or not kept[part]:
@@ -125,3 +138,20 @@ def _usable(
     notices += [f"Not trained on, since {cause}: {some(ids, 20)}." for cause, ids in causes.items()]
     excerpts = {a: texts[b].id for a, b in pairs if a >= known > b and kept[b]}
     return np.flatnonzero(kept[:known]), excerpts
+
+
+def _collections(
+    texts: Sequence[Text], pairs: list[tuple[int, int]], lengths: np.ndarray, known: int
+) -> list[int]:
+    """Known texts made mostly of several others by their author, which are better kept apart."""
+    repeats, parts = set(pairs), defaultdict[int, list[int]](list)
+    for part, whole in pairs:
+        if max(part, whole) < known and texts[part].author == texts[whole].author:
+            copy = any((part, other) in repeats for other in parts[whole])
+            if not copy and lengths[part] < _NEARLY_ALL * lengths[whole]:
+                parts[whole].append(part)
+    return [
+        whole
+        for whole, own in sorted(parts.items())
+        if len(own) > 1 and lengths[own].sum() > _NEARLY_ALL * lengths[whole]
+    ]

@@ -16,7 +16,7 @@ from textsvm.svm.sparse import SparseFit, fit_sparse, standardize
 #: The least share of the planes for a verdict to be supported.
 MAJORITY = 0.8
 #: By the size of the sets searched. Larger ones, and linear programs, are slow to repeat.
-_SHUFFLES, _FEWEST_SHUFFLES = {1: 99, 2: 99, 3: 39}, 19
+_SHUFFLES, _FEWEST_SHUFFLES = {1: 99, 2: 39, 3: 39}, 19
 #: After so many shuffles have done as well, more cannot change the conclusion.
 _ENOUGH_MATCHES = 10
 

@@ -1,11 +1,13 @@
 """Reading known and disputed texts, however they are laid out."""
 
 import os
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textsvm.config.data import DataSettings
-from textsvm.corpus import Corpus, open_corpus, source_paths
+from textsvm.corpus import Corpus, Expected, open_corpus, source_paths
 from textsvm.corpus.folders import NOT_TEXT, Listing, folder_corpus
 from textsvm.corpus.formats import format_of, suffix_of
 from textsvm.corpus.records import some
@@ -23,17 +25,45 @@ class Text:
 
 
 def read_texts(
-    known: str, disputed: str, data: DataSettings, notices: list[str]
+    known: str, disputed: Sequence[str], data: DataSettings, notices: list[str]
 ) -> tuple[list[Text], list[Text]]:
     """The known texts, less any file that is also disputed, and the disputed texts."""
-    corpus, folder = _open_files(disputed, data)
-    questioned = _read(corpus or open_corpus(disputed, data, labelled=False), notices)
-    taken = {(folder / text.id).resolve() for text in questioned}
     corpus, folder = _open_files(known, data)
+    if corpus is None and list(disputed) == [known]:
+        rows = _read(open_corpus(known, data, expected=Expected((), ())), notices)
+        return [row for row in rows if row.author], [row for row in rows if not row.author]
+    questioned, taken = _read_disputed(disputed, data, notices)
     if corpus is None:
         return _read(open_corpus(known, data), notices), questioned
-    texts = [text for text in _read(corpus, notices) if (folder / text.id).resolve() not in taken]
+    found = _read(corpus, notices)
+    texts = [text for text in found if (folder / text.id).resolve() not in taken]
+    if any("/" in text.id for text in texts) and (bare := _bare_folders(folder, found)):
+        notices.append(f"{known}: no candidates, as they hold no plain text: {some(bare, 20)}.")
     return _named(known, texts, notices), questioned
+
+
+def _read_disputed(
+    sources: Sequence[str], data: DataSettings, notices: list[str]
+) -> tuple[list[Text], set[Path]]:
+    """The texts, and their files. Texts of one name are told apart by their folders."""
+    texts, files = [], []
+    for source in sources:
+        corpus, folder = _open_files(source, data)
+        own = _read(corpus or open_corpus(source, data, labelled=False), notices)
+        texts += own
+        files += [(folder if corpus else Path(source)) / text.id for text in own]
+    if len(sources) > 1 and len({text.id for text in texts}) < len(texts):
+        top = os.path.commonpath([file.absolute().parent for file in files])
+        names = (file.absolute().relative_to(top).as_posix() for file in files)
+        texts = [replace(text, id=name) for text, name in zip(texts, names, strict=True)]
+    return texts, {file.resolve() for file in files}
+
+
+def _bare_folders(folder: Path, texts: list[Text]) -> list[str]:
+    """The subfolders in which nothing was read, apart from hidden ones and our own."""
+    used = {text.id.partition("/")[0] for text in texts} | {"runs", "__MACOSX"}
+    names = (path.name for path in folder.iterdir() if path.is_dir())
+    return sorted(name for name in names if name not in used and not name.startswith("."))
 
 
 def _open_files(source: str, data: DataSettings) -> tuple[Corpus | None, Path]:
@@ -90,4 +120,14 @@ def _named(source: str, texts: list[Text], notices: list[str]) -> list[Text]:
     if nameless:
         cause = "are in no author's folder" if by_folder else "are not named Author_Title.txt"
         notices.append(f"{source}: not read, as they {cause}: {some(nameless, 20)}.")
-    return named
+    return _with_works(source, named, notices) if by_folder else named
+
+
+def _with_works(source: str, texts: list[Text], notices: list[str]) -> list[Text]:
+    """The files in `Author/Title/` are one work, unless that leaves the author no other."""
+    works = ["/".join(text.id.split("/")[:2]) for text in texts]
+    counts = Counter(work.partition("/")[0] for work in set(works))
+    joined = {w for w, size in Counter(works).items() if size > 1 and counts[w.split("/")[0]] > 1}
+    if joined:
+        notices.append(f"{source}: each of these folders is one work: {some(sorted(joined))}.")
+    return [replace(t, work=w) if w in joined else t for t, w in zip(texts, works, strict=True)]

@@ -14,7 +14,7 @@ _RELIABLE = 0.8
 #: A text's strangeness is its unlikeness in standard deviations, plus this many for the whole of
 #: the score that it lacks beside the leader's own works.
 _FOR_LACK_OF_SCORE = 3.0
-_UNUSUAL, _STRANGE, _FOREIGN = 1.75, 3.5, 6.0
+_DOUBTFUL, _UNUSUAL, _STRANGE, _FOREIGN = 1.0, 1.75, 3.5, 6.0
 _FAINT = 0.6
 
 
@@ -143,4 +143,5 @@ def _strangeness(unlikeness: float | None, level: float | None) -> str | None:
     faint = level is None or level < _FAINT
     if unlikeness > _FOREIGN or (faint and unlikeness > _UNUSUAL and strangeness > _STRANGE):
         return "none_of_these"
-    return "weak" if max(unlikeness, strangeness) > _UNUSUAL else None
+    doubtful = level is not None and strangeness > _DOUBTFUL
+    return "weak" if doubtful or unlikeness > _UNUSUAL else None

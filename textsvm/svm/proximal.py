@@ -53,12 +53,15 @@ def leave_out(
     """
     duals, totals = operator @ targets, targets.sum(axis=0)
     centred, products = np.zeros_like(duals), np.zeros_like(duals)
-    for group in np.unique(groups):
-        rows = np.flatnonzero(groups == group)
-        others = totals - targets[rows].sum(axis=0)
-        if others @ targets[rows[0]] > 0:  # Its class is still there.
-            centred[rows] = targets[rows] - others / others.sum()
-            errors = np.linalg.solve(operator[np.ix_(rows, rows)], duals[rows])
-            products[rows] = centred[rows] - errors
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    for size in np.unique(sizes):  # Groups of one size are solved together.
+        rows = order[sizes == size].reshape(-1, size)
+        others = totals - targets[rows].sum(axis=1)
+        remains = (others * targets[rows[:, 0]]).sum(axis=1) > 0  # Its class is still there.
+        rows, others = rows[remains], others[remains, None]
+        centred[rows] = targets[rows] - others / others.sum(axis=2, keepdims=True)
+        errors = np.linalg.solve(operator[rows[:, :, None], rows[:, None]], duals[rows])
+        products[rows] = centred[rows] - errors
     carried = float(np.clip((centred * products).sum() / ((centred**2).sum() or 1), 0, 1))
     return even_chances(duals, targets, carried).scores(products), carried
