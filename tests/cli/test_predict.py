@@ -137,3 +137,13 @@ def test_what_a_worker_notices_comes_back(trained):
     request = Request(load_model(Path("m.tsvm")))
     assert context.run(write_predictions, request, corpus, Path("out.csv"), "csv").documents == 6
     assert corpus.notices == [f"part{i}.csv: kept 1 row without text (row 3)." for i in (1, 2)]
+
+
+def test_predictions_replace_older_ones_but_not_labelled_documents(trained):
+    Path("new.csv").write_text(NEW)
+    before = Path("tickets.csv").read_bytes()
+    assert "labelled documents" in trained("predict m.tsvm new.csv -o tickets.csv", 2).stderr
+    assert Path("tickets.csv").read_bytes() == before
+    for name in ("out.csv", "out.jsonl", "out.xlsx"):
+        trained(f"predict m.tsvm tickets.csv --keep -o {name}")
+        assert "3 predictions" in trained(f"predict m.tsvm new.csv -o {name}").stderr

@@ -41,7 +41,7 @@ def evaluate(model: Path, data: str, out: Path | None, **flags: Any) -> None:
 
 @click.command(short_help="Say which known author wrote disputed texts.")
 @click.argument("known")
-@click.argument("disputed")
+@click.argument("disputed", nargs=-1, required=True)
 @options.config("authorship")
 @options.assignments
 @options.out
@@ -52,10 +52,12 @@ def attribute(config: str, assignments: tuple[str, ...], out: Path | None, **fla
     """Attribute the texts in DISPUTED to the authors in KNOWN, and write a report.
 
     KNOWN is a folder with a subfolder for each author, a folder of Author_Title.txt files, or
-    any labelled documents. DISPUTED is a file or a folder.
+    any labelled documents. DISPUTED is one or more files or folders.
     """
     from textsvm import experiment
 
+    disputed = flags["disputed"]
+    flags["disputed"] = disputed[0] if len(disputed) == 1 else list(disputed)
     settings = options.configured(config, ("task=attribute", *assignments), flags)
     with options.working():
         finished = experiment.run(settings, (), out)

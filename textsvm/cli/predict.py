@@ -61,6 +61,7 @@ def predict(
     form = _form(output, form)
     if output:
         options.protect_inputs(output, model_path, data)
+        _refuse_documents(output)
     model = load_model(model_path)
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
@@ -94,3 +95,16 @@ def _form(output: Path | None, asked: str | None) -> str:
     if form := asked or by_suffix:
         return form
     raise TextSVMError(f"{output}: end the name in .csv, .jsonl or .xlsx, or use --as.")
+
+
+def _refuse_documents(output: Path) -> None:
+    """Predictions may replace older ones, but not the labelled documents that a slip may name."""
+    from textsvm.corpus import open_corpus
+
+    try:
+        layout = open_corpus(output).layout if output.is_file() else {}
+    except DataError:
+        return
+    ours = any(name.endswith("needs_review") for name in layout.get("columns", ()))
+    if "text_columns" in layout and not ours:
+        raise TextSVMError(f"{output}: this holds labelled documents. Choose another name.")

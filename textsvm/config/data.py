@@ -43,7 +43,9 @@ class DataSettings(Section):
         0.25, description="The share of `train` to measure on when there is no `test`."
     )
     known: str | None = Field(None, description="Attribution: texts of known authorship.")
-    disputed: str | None = Field(None, description="Attribution: the texts to attribute.")
+    disputed: str | tuple[str, ...] | None = Field(
+        None, description="Attribution: the texts to attribute; one path, or a list."
+    )
     text_columns: Names = Field((), description="The column of text, or several to join.")
     label_columns: Names = Field((), description="The column of labels, or several.")
     id_column: str | None = Field(None, description="The column that names each document.")

@@ -124,20 +124,23 @@ def _regular_columns(text: str, separator: str, width: int, *, quotes: bool) -> 
         return []
     del cells[width :: width + 1]
     cells = list(map(str.lstrip, cells, repeat(" ")))
-    if quotes:
-        stretches = iter(pieces[1::2])
-        for place, cell in enumerate(cells):
-            if cell == '"':
-                cells[place] = next(stretches)
-            elif '"' in cell:
-                if cell.strip('"'):
-                    return []
-                cells[place] = '"'.join(islice(stretches, len(cell)))
+    if quotes and not (cells := _unquoted(cells, pieces[1::2])):
+        return []
     columns = [cells[place::width] for place in range(width)]
     filled = any(all(map(str.strip, column)) for column in columns) or all(
         map(str.strip, map("".join, zip(*columns, strict=True)))
     )
     return columns if filled else []
+
+
+def _unquoted(cells: list[str], stretches: list[str]) -> list[str]:
+    """An outline's cells with their text put back, or none if a quote is inside a cell."""
+    remaining = iter(stretches)
+    if cells.count('"') == len(stretches):
+        return [next(remaining) if cell == '"' else cell for cell in cells]
+    if any(cell.strip('"') for cell in cells if '"' in cell):
+        return []
+    return ['"'.join(islice(remaining, len(cell))) if '"' in cell else cell for cell in cells]
 
 
 def _any_chunks(

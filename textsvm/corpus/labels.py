@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from textsvm.corpus.records import quoted, some
 from textsvm.errors import DataError
 
@@ -43,7 +41,10 @@ def number_labels(
 
     With `merge`, spellings of one label (`Billing` and `billing`, `1` and `1.0`) become one.
     """
-    from textsvm.rows import Rows, offsets  # It brings in Numba, which reading does not need.
+    # Reading needs neither NumPy nor Numba, and starts sooner without them.
+    import numpy as np
+
+    from textsvm.rows import Rows, offsets
 
     typed = list(chain.from_iterable(labels))
     counts = Counter(typed)
