@@ -251,3 +251,25 @@ def test_a_cell_merged_downwards_counts_in_each_row(read, tmp_path):
     book.save(tmp_path / "a.xlsx")
     found = read(tmp_path / "a.xlsx")
     assert (found.texts, found.labels) == (["one", "two", "three"], [("a",), ("a",), ("b",)])
+
+
+def test_tabs_part_the_cells_though_each_text_has_a_comma(save, read):
+    found = read(save("a.tsv", "ham\tsee you at noon then, Jo\nspam\twin a big prize, now\n" * 3))
+    assert found.labels == [("ham",), ("spam",)] * 3
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_files_joined_end_to_end_lose_their_later_headers(mark, save, read, small_blocks):
+    found = read(save("a.csv", (f"{mark}text,label\n" + "text,a\nsome words,label\n" * 9) * 3))
+    assert found.labels == [("a",), ("label",)] * 27
+
+
+def test_one_sentence_to_predict_is_no_header(save, read):
+    assert read(save("a.txt", "Question, please\n"), labelled=False).texts == ["Question, please"]
+
+
+def test_json_records_may_stand_under_their_ids(save, read):
+    found = read(
+        save("a.json", '{"x": {"text": "one", "label": "a"}, "y": {"text": "two"}}'), False
+    )
+    assert (found.ids, found.texts) == (["x", "y"], ["one", "two"])

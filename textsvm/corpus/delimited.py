@@ -54,7 +54,9 @@ def fit(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, fl
 def find_dialect(opening: str, separator: str | None, wanted: Collection[str]) -> Dialect:
     if separator is None and (stated := re.match(r'"?sep=([,;|\t])', opening)):
         separator = stated[1]
-    dialects = [Dialect(candidate) for candidate in separator or ",\t;|"]
+    # On a tie the tab wins, as texts seldom hold one.
+    candidates = separator or ("\t,;|" if "\t" in opening.partition("\n")[0] else ",\t;|")
+    dialects = [Dialect(candidate) for candidate in candidates]
     dialect = max(dialects, key=lambda dialect: fit(dialect.sample(opening), wanted))
     if dialect.separator == "\t":
         # Many programs write tabs without quoting, and their texts may start with a quote.
@@ -70,13 +72,16 @@ def delimited_table(
     file: TextFile, opening: str, dialect: Dialect, wanted: Collection[str]
 ) -> Table:
     header, skip = find_header(dialect.sample(opening), wanted)
-    skipped = sum(lines for _, _, lines in islice(_records(file.name, [opening], dialect, 1), skip))
-    chunks = partial(_chunks, file, dialect, header, skip + 1, skipped + 1)
+    above = list(islice(_records(file.name, [opening], dialect, 1), skip))
+    line = 1 + sum(lines for _, _, lines in above)
+    # Files that were joined end to end repeat their header.
+    repeated = above[-1][1] if above and len(header) > 1 else []
+    chunks = partial(_chunks, file, dialect, header, repeated, skip + 1, line)
     return Table(file.name, header, chunks, notices=header_notices(file.name, header))
 
 
 def _chunks(
-    file: TextFile, dialect: Dialect, header: list[str], row: int, line: int
+    file: TextFile, dialect: Dialect, header: list[str], repeated: list[str], row: int, line: int
 ) -> Iterator[Chunk]:
     """From this row and line on. Regular blocks are split whole; `csv` reads on from any other."""
     blocks = _from_line(file, line)
@@ -87,18 +92,24 @@ def _chunks(
         quotes = dialect.quoted and '"' in text
         end = _last_record_end(text) if quotes else len(text)
         columns = _regular_columns(text[:end], dialect.separator, len(header), quotes=quotes)
-        if not columns:
+        if not columns or _may_repeat(columns, repeated):
             break
         places = range(row, row + len(columns[0]))
         yield Chunk(places, dict(zip(header, columns, strict=True)).__getitem__)
         row, text = places.stop, text[end:]
-    yield from _any_chunks(file.name, chain([text], blocks), dialect, header, row)
+    yield from _any_chunks(file.name, chain([text], blocks), dialect, header, repeated, row)
 
 
 def _from_line(file: TextFile, line: int) -> Iterator[str]:
     for first, block in file.blocks():
         above = max(line - first, 0)
         yield from filter(None, block.split("\n", above)[above:])
+
+
+def _may_repeat(columns: list[list[str]], row: list[str]) -> bool:
+    return bool(row) and all(
+        cell in column for cell, column in zip(row[1:], columns[1:], strict=False)
+    )
 
 
 def _last_record_end(text: str) -> int:
@@ -144,7 +155,12 @@ def _unquoted(cells: list[str], stretches: list[str]) -> list[str]:
 
 
 def _any_chunks(
-    name: str, blocks: Iterable[str], dialect: Dialect, header: list[str], first: int
+    name: str,
+    blocks: Iterable[str],
+    dialect: Dialect,
+    header: list[str],
+    repeated: list[str],
+    first: int,
 ) -> Iterator[Chunk]:
     rows: list[list[str]] = []
     places: list[int] = []
@@ -153,6 +169,8 @@ def _any_chunks(
         content = "".join(row)
         # In a file of one column, `""` is a document without text.
         if not (content.strip() or width == len(row) == 1):
+            continue
+        if row[1:] == repeated[1:] and [row[0].strip('\ufeff"')] == repeated[:1]:
             continue
         if width == 1:
             row = [f"{dialect.separator} ".join(row[: extent(row)])]

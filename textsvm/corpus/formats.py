@@ -106,6 +106,8 @@ def _recognize(
     if ":" in opening and all(map(_LIBSVM_LINE.fullmatch, top)):
         return "libsvm"
     names, regular = fit(find_dialect(opening, data.separator, wanted).sample(opening), wanted)
+    if len(top) == 1 and ", " in top[0] and not (tsv or labelled or data.separator):
+        return "lines"  # One sentence, whatever its words.
     alone = bool(top) and name_key(top[0]) in {"text", *map(name_key, wanted)}
     if data.separator or alone or names > 1 or (names and regular > 0.8):
         return "csv"

@@ -10,7 +10,7 @@ import orjson
 
 from textsvm.corpus.records import BATCH_SIZE
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import Chunk, Table
+from textsvm.corpus.table import Chunk, Table, known_names
 from textsvm.errors import DataError
 
 _EXAMPLE = '{"text": "...", "label": "..."}'
@@ -80,7 +80,7 @@ def _parse(text: str, name: str, line: int) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    """The records of a whole file: a list, a list under one key, or columns as pandas writes."""
+    """The records of a whole file: a list, a list under one key, or a table as pandas writes."""
     if isinstance(value, list):
         return [{"text": item} if isinstance(item, str) else item for item in value]
     if not isinstance(value, dict) or isinstance(value.get("text"), str):
@@ -90,6 +90,8 @@ def _listed(value: Any) -> list[Any]:
     if len(lists) == 1:
         return lists[0]
     if parts and all(isinstance(part, dict) for part in parts):
+        if known_names(list(parts[0]), ()) > known_names(list(value), ()):
+            return [{"id": key, **record} for key, record in value.items()]
         return [{name: value[name].get(row) for name in value} for row in parts[0]]
     if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
         return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]

@@ -62,7 +62,7 @@ def _read_sheets(path: Path, sheet: str | None) -> dict[str, CalamineSheet]:
     except CalamineError as error:
         raise DataError(
             f"{path}: this is not a whole workbook ({error}). Save it again as .xlsx without a "
-            "password, or as .csv."
+            "password, or as .csv. If it is really text, add --format csv."
         ) from error
 
 
