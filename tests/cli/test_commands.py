@@ -72,6 +72,7 @@ def test_compare_takes_a_run_and_a_file_of_predictions(trained):
         ("inspect absent.tsvm", "absent.tsvm"),
         ("run reutres", "Did you mean 'reuters'"),
         ("attribute absent absent", "absent"),
+        ("attribute absent one two", "no such file"),
         ("--threads 0 run reuters", "--threads"),
     ],
     ids=lambda value: value[:60],

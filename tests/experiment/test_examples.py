@@ -1,7 +1,12 @@
+from types import SimpleNamespace
+
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.experiment.examples import EXCERPT, excerpt
+from textsvm.categorize.decisions import Rule
+from textsvm.experiment.answers import Answers
+from textsvm.experiment.examples import EXCERPT, _worst, excerpt
 
 
 def test_the_excerpt_goes_where_the_deciding_words_are():
@@ -17,3 +22,10 @@ def test_overlapping_marks_neither_repeat_nor_lose_text(text, marks):
     shown = "".join(piece for piece, _ in excerpt(text, spans))
     assert shown.removeprefix("…").removesuffix(" …") in text
     assert shown == text or len(text) > EXCERPT
+
+
+def test_a_mistake_is_as_sure_as_its_margin_under_relative_thresholds():
+    rule = Rule(True, np.float32([0, -0.5]), rivalry=0.5)
+    model, scores = SimpleNamespace(rule=rule, multilabel=True), np.float32([[3, 0]])
+    answers = Answers(["1"], ["a", "b"], np.ones((1, 2), bool), rule.decide(scores))
+    assert _worst(model, answers, scores) == [(0, 1, 0.5)]

@@ -51,7 +51,7 @@ class _Commands(click.Group):
 
 
 def _fail(message: str, status: int = 2) -> NoReturn:
-    from textsvm.report.tables import printable
+    from textsvm.output.display import printable
 
     click.echo(printable(message), err=True)
     sys.exit(status)

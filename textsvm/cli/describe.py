@@ -10,7 +10,7 @@ from textsvm.categorize.model import Model
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.records import quoted, some
 from textsvm.errors import TextSVMError, suggest
-from textsvm.report.tables import shorten
+from textsvm.output.display import shorten
 from textsvm.report.terminal import say
 
 _MEASURES = {"accuracy": "accuracy", "micro_f1": "micro F1", "macro_f1": "macro F1"}

@@ -8,8 +8,8 @@ from textsvm.corpus import Batch
 from textsvm.corpus.cells import join_labels
 from textsvm.corpus.table import name_key
 from textsvm.output.answers import Answers, Request, kept_columns
+from textsvm.output.display import shorten
 from textsvm.output.spreadsheets import csv_bytes
-from textsvm.report.tables import shorten
 
 
 def header(request: Request) -> list[str]:

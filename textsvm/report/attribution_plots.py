@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from textsvm.output.display import shorten
 from textsvm.report.figures import COLOURS, INK, MARKERS, MUTED
-from textsvm.report.tables import shorten
 
 Record = dict[str, Any]
 _MOST_NAMES = 24

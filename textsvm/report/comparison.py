@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from textsvm.output.display import shorten
 from textsvm.report.categorization import label_table
 from textsvm.report.figures import COLOURS, MARKERS, MUTED, draw
 from textsvm.report.measures import describe_changes, titles
 from textsvm.report.page import write_page
-from textsvm.report.tables import Column, Table, shorten
+from textsvm.report.tables import Column, Table
 from textsvm.report.terminal import print_table, say
 from textsvm.report.typeset import to_latex, to_markdown
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from textsvm.output import write_csv
-from textsvm.report.tables import Table, printable
+from textsvm.output.display import printable
+from textsvm.report.tables import Table
 
 
 def write_page(

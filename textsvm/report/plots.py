@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from textsvm.output.display import shorten
 from textsvm.report.figures import COLOURS, FAINT, INK, MARKERS, MUTED, draw
-from textsvm.report.tables import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

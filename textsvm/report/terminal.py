@@ -7,7 +7,8 @@ from rich import table as rich_table
 from rich.console import Console
 from rich.text import Text
 
-from textsvm.report.tables import Table, printable
+from textsvm.output.display import printable
+from textsvm.report.tables import Table
 
 
 def console(*, stderr: bool = False) -> Console:

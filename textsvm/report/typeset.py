@@ -2,7 +2,8 @@
 
 import re
 
-from textsvm.report.tables import Table, printable
+from textsvm.output.display import printable
+from textsvm.report.tables import Table
 
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
