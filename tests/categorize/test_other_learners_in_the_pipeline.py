@@ -35,6 +35,17 @@ def test_a_model_learns_explains_and_survives_its_file(model, k, tickets, tmp_pa
     assert max(why.terms, key=lambda term: term[1])[0] == "refund"
 
 
+def test_gamma_falls_where_term_scales_lengthen_the_documents(tickets):
+    def gamma(scale):
+        changes = {"model.kernel": "rbf", "weighting.scale": scale, "validation.folds": "none"}
+        settings = load_config("classic", changes)
+        training = train(Dataset.read(memory_corpus(*tickets), settings), settings)
+        return training.diagnostics["kernel"][0]["gamma"]
+
+    assert 0.9 < gamma("none") < 1.5
+    assert gamma("relevance") < 0.5
+
+
 @pytest.mark.parametrize("name", ["reuters-rbf", "reuters-poly"])
 def test_the_kernel_configs_reach_the_published_break_even(name, reuters):
     settings = load_config(name, ["validation.folds=none"])

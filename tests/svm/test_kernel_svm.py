@@ -105,6 +105,14 @@ def test_shrinking_reaches_the_same_optimum_with_any_budget():
     np.testing.assert_allclose(fit.expansion.scores(problem.rows)[:, 0], expected, atol=0.005)
 
 
+def test_the_default_tolerance_holds_scores_where_c_is_large():
+    X, y = make_moons(1500, noise=0.3, random_state=0)
+    problem = problem_of(X, y)
+    scores = fit_kernel(problem, RBF, C=100).expansion.scores(problem.rows)
+    expected = SVC(gamma=0.8, C=100, tol=1e-7).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(scores[:, 0], expected, atol=0.005)
+
+
 def test_squared_slack_is_a_hard_margin_on_a_ridged_kernel():
     X, Y = documents(labels=1)
     problem = problem_of(X, Y)

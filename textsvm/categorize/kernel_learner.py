@@ -14,7 +14,7 @@ from textsvm.rows import Rows, checked, rows_from_arrays
 from textsvm.svm.expansion import Expansion
 from textsvm.svm.kernel_health import advise, examine
 from textsvm.svm.kernel_svm import CACHE_SIZE, KernelFit, fit_kernel
-from textsvm.svm.kernels import KINDS, Kernel, Part, is_linear, make_kernel
+from textsvm.svm.kernels import KINDS, Kernel, Part, is_linear, make_kernel, scaled_gamma
 from textsvm.svm.problem import Problem, View, restrict
 from textsvm.svm.smo import Solution
 
@@ -24,13 +24,26 @@ _MOST_LISTED = 200_000
 
 
 def learn(problem: Problem, settings: ModelSettings) -> Learned:
-    kernel = make_kernel(settings.kernel_parts(), problem.rows)
+    kernel = make_kernel(settings.kernel_parts(), _typical_rows(problem))
     loss, cache_size = settings.loss or "hinge", settings.cache_size or CACHE_SIZE
     fit = fit_kernel(problem, kernel, settings.C, loss, settings.tol, cache_size)
     scorer: Scorer = KernelScorer(fit.expansion)
     if is_linear(kernel):
         scorer = LinearScorer.of(fit.expansion.linear_weights(), fit.expansion.bias.astype("f4"))
     return Learned(scorer, partial(_diagnose, problem, fit), fit.unconverged)
+
+
+def _typical_rows(problem: Problem) -> Rows:
+    """The documents from which to take gamma's scale.
+
+    A label's term scales lengthen its own documents, and a gamma that suits unit vectors would
+    set those far apart. Where a label sees shorter ones, a larger gamma does not help.
+    """
+    if problem.view is None:
+        return problem.rows
+    sample = map(problem.positives, range(0, problem.label_count, problem.label_count // 5 + 1))
+    seen = [restrict(problem.rows.take(own), problem.view(own)) for own in sample]
+    return min(problem.rows, sorted(seen, key=scaled_gamma)[len(seen) // 2], key=scaled_gamma)
 
 
 @dataclass(frozen=True)

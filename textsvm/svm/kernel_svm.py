@@ -15,7 +15,8 @@ from textsvm.svm.kernels import Kernel
 from textsvm.svm.problem import Problem, View
 from textsvm.svm.smo import NoOptimumError, Solution, solve
 
-TOLERANCE = 1e-3
+#: A tenth of LIBSVM's, which can leave scores 0.03 from the optimum where C is large.
+TOLERANCE = 1e-4
 #: Megabytes of kernel values: the whole matrix of 16,000 documents.
 CACHE_SIZE = 1024.0
 #: Fewer labels than this read too few of the rows to repay computing them all.

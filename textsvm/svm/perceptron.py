@@ -21,6 +21,8 @@ from textsvm.svm.problem import Problem, restrict
 from textsvm.svm.smo import NoOptimumError, solve
 
 EPOCHS = 50
+#: A pass shuffles runs of up to this many documents, of which there should be so many.
+_RUN, _FEWEST_RUNS = 32, 200
 _ENTRIES_IN_A_CALL = 50_000_000
 #: Past this many documents, or steps, the widest margin costs more than it is worth.
 _WIDEST_DOCUMENTS, _WIDEST_STEPS = 20_000, 20_000
@@ -38,11 +40,21 @@ class Perceptron:
     margin: float | None
 
 
+@dataclass(frozen=True)
+class _Task:
+    problem: Problem
+    #: A shuffle of the documents, and their rows in that order.
+    order: np.ndarray
+    rows: Rows
+    epochs: int
+
+
 def fit_perceptrons(problem: Problem, epochs: int = EPOCHS) -> list[Perceptron]:
     """Train each label until a shuffled pass makes no mistake, or for `epochs` passes."""
-    fits = []
+    order = np.random.default_rng(problem.seed).permutation(problem.rows.height)
+    task, fits = _Task(problem, order, problem.rows.take(order), epochs), []
     with stage("Training", problem.label_count) as advance:
-        for fit in spread(_fit_label, (problem, epochs), range(problem.label_count)):
+        for fit in spread(_fit_label, task, range(problem.label_count)):
             fits.append(fit)
             advance(1)
     return fits
@@ -77,17 +89,18 @@ def novikoff_bound(radius: float, margin: float) -> float:
     return (2 * radius / margin) ** 2
 
 
-def _fit_label(task: tuple[Problem, int], label: int) -> Perceptron:
-    problem, limit = task
+def _fit_label(task: _Task, label: int) -> Perceptron:
+    problem = task.problem
     view = problem.view(problem.positives(label)) if problem.view else None
-    rows = restrict(problem.rows, view) if view else problem.rows
-    signs, documents = problem.signs(label), np.flatnonzero(problem.costs(label, 1))
+    rows = restrict(task.rows, view) if view else task.rows
+    signs = problem.signs(label)[task.order]
+    documents = np.flatnonzero(problem.costs(label, 1)[task.order])
     radius = float(np.sqrt(_longest_squared(rows, documents))) or 1.0
     size = _ENTRIES_IN_A_CALL * rows.height // (len(rows.data) + rows.height) + 1
     random, weights = np.random.default_rng(problem.seed), np.zeros(rows.width + 1, np.float32)
     mistakes, epochs, closest = 0, 0, 0.0
-    while closest <= 0 and epochs < limit:
-        order, closest = random.permutation(documents), np.inf
+    while closest <= 0 and epochs < task.epochs:
+        order, closest = _shuffled_runs(documents, random), np.inf
         for span in slices(len(order), size):
             checkpoint()
             made, least = _correct(rows, signs, order[span], radius**2, weights)
@@ -102,6 +115,14 @@ def _fit_label(task: tuple[Problem, int], label: int) -> Perceptron:
         columns, values = view.columns[columns], values * view.scale[columns]
     row = Rows(offsets([len(columns)]), columns, values, problem.rows.width)
     return Perceptron(row, float(weights[-1]), mistakes, epochs, closest > 0, radius, margin)
+
+
+def _shuffled_runs(documents: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A new order for rows that were shuffled once. Neighbours in memory are far faster to read."""
+    run = min(_RUN, len(documents) // _FEWEST_RUNS + 1)
+    rest = len(documents) % run
+    runs = documents[rest:].reshape(-1, run)
+    return np.concatenate([documents[:rest], runs[random.permutation(len(runs))].ravel()])
 
 
 @inlined
