@@ -80,6 +80,9 @@ def _spread(
         _wait_for_a_worker(client)
         return client.scatter(_Parcel(shared), hash=False)
 
+    sent, ahead = send(), 3 * sum(client.nthreads().values())
+    pending: deque[tuple[Any, Future, Future]] = deque()
+
     def submit(item: Any) -> tuple[Any, "Future", "Future"]:
         return item, sent, client.submit(_call, function, sent, _Parcel(item), pure=False)
 
@@ -95,8 +98,6 @@ def _spread(
                 item, used, future = submit(item)
         raise TextSVMError("Workers keep dying on this job. Give them more memory.")
 
-    sent, ahead = send(), 3 * sum(client.nthreads().values())
-    pending: deque[tuple[Any, Future, Future]] = deque()
     for item in items:
         pending.append(submit(item))
         if len(pending) > ahead:

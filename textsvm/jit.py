@@ -29,8 +29,8 @@ class _Cache(FunctionCache):
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    dispatcher: Any = jit(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # No cache folder is writable.
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)

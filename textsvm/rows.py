@@ -85,7 +85,7 @@ def checked(array: np.ndarray, dtype: type, *shape: int | None) -> np.ndarray:
     )
     if array.dtype != dtype or not fits or not np.isfinite(array).all():
         raise ValueError("an array has the wrong type, shape or values")
-    return np.require(array, dtype, "CW")
+    return np.require(array, dtype, ("C", "W"))
 
 
 def rows_from_arrays(arrays: Mapping[str, np.ndarray], name: str, width: int) -> Rows:
@@ -99,9 +99,9 @@ def rows_from_arrays(arrays: Mapping[str, np.ndarray], name: str, width: int) ->
 
 def _fixed_types(matrix: "csr_matrix") -> Rows:
     return Rows(
-        np.require(matrix.indptr, np.int64, "CW"),
-        np.require(matrix.indices, np.int32, "CW").view(np.uint32),
-        np.require(matrix.data, np.float32, "CW"),
+        np.require(matrix.indptr, np.int64, ("C", "W")),
+        np.require(matrix.indices, np.int32, ("C", "W")).view(np.uint32),
+        np.require(matrix.data, np.float32, ("C", "W")),
         int(matrix.shape[1]),
     )
 

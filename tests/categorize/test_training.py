@@ -136,3 +136,9 @@ def test_a_job_that_cannot_fit_is_refused_with_a_remedy(reuters, monkeypatch):
 def test_data_that_cannot_be_learned_is_refused(texts, labels, message):
     with pytest.raises(DataError, match=message):
         TextClassifier().fit(texts, list(labels))
+
+
+def test_steps_build_on_the_winner_and_skip_what_does_not_go_with_it(tickets):
+    steps = [[{"select.k": 50}], [{"model.gamma": 2}, {"model.C": 2}]]
+    trials = train(*read(*tickets, {"select": {"k": 1}, "search": {"steps": steps}})).trials
+    assert [trial["changes"] for trial in trials] == [{}, *steps[0], {"select.k": 50, "model.C": 2}]

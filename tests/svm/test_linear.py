@@ -2,12 +2,24 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
 from textsvm import TextVectorizer
+from textsvm.config.text import SelectSettings, WeightingSettings
+from textsvm.features.selection import viewer
 from textsvm.rows import as_rows
 from textsvm.svm import linear
 from textsvm.svm.linear import fit_linear
 from textsvm.svm.problem import Problem
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """On a busy machine, threads make LIBLINEAR's short dot products many times as slow."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +37,6 @@ def objective(X, y, w, b, C, loss="squared_hinge", penalty="l2"):
 
 @pytest.mark.parametrize("C", [0.1, 1, 10])
 @pytest.mark.parametrize("kind", [{"loss": "hinge"}, {}, {"penalty": "l1"}])
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_objective_is_within_a_thousandth_of_liblinear(stories, C, kind):
     X, Y = stories
     fit = fit_linear(Problem(as_rows(X), as_rows(Y)), C, **kind)
@@ -57,3 +68,19 @@ def test_past_the_limit_each_label_keeps_its_largest_weights(stories, monkeypatc
     whole = np.abs(fit_linear(problem).weights.row(0)[1])
     monkeypatch.setattr(linear, "MAX_WEIGHTS", 30)
     assert sorted(np.abs(fit_linear(problem).weights.row(0)[1])) == sorted(whole)[-10:]
+
+
+@pytest.mark.parametrize("scale", ["none", "relevance"])
+@pytest.mark.parametrize("C", [1, 30])
+def test_labels_that_share_vector_lanes_reach_their_own_optima(stories, scale, C):
+    X, Y = stories
+    Y, rows = np.vstack([Y, ~Y, Y[:, ::-1]]), as_rows(X)
+    view = viewer(rows, SelectSettings(k="all"), WeightingSettings(scale=scale))
+    weights = np.random.default_rng(0).integers(3, size=rows.height) / 2
+    fit = fit_linear(Problem(rows, as_rows(Y), view, sample_weights=weights), C)
+    for y, w, b in zip(Y, fit.weights.to_scipy().toarray(), fit.bias, strict=True):
+        factors = view(np.flatnonzero(y)).scale if view else np.ones(rows.width)
+        seen = X.multiply(factors).tocsr()
+        best = LinearSVC(C=C, dual=False, tol=1e-6).fit(seen, y, weights)
+        theirs = objective(seen, y, best.coef_[0], best.intercept_[0], C * weights)
+        assert objective(seen, y, w / factors, b, C * weights) <= 1.001 * theirs

@@ -64,14 +64,15 @@ class Model:
 
     def vectors(self, documents: Documents) -> Rows:
         """An empty row is a document with no known word."""
+        where = f"{documents.corpus.name}: " if isinstance(documents, Dataset) else ""
         if isinstance(documents, Dataset) and documents.numeric:
             documents = documents.numeric
         if isinstance(documents, Rows):
             if self.encoder:
-                raise DataError("This model reads text, and these documents are numeric data.")
+                raise DataError(f"{where}the model reads text, not LIBSVM vectors. Give it texts.")
             return documents.with_width(self.width)
         if not self.encoder:
-            raise DataError("This model reads numeric data. Give it a LIBSVM file, not text.")
+            raise DataError(f"{where}the model reads vectors, not text. Give it a LIBSVM file.")
         text = self.settings.text
         if isinstance(documents, Dataset):
             return self.encoder.encode(documents.tokens(text))

@@ -89,7 +89,8 @@ def load_model(path: str | Path) -> Model:
     except ModelFileError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise ModelFileError(f"{path}: cannot open the model ({error.strerror}).") from error
+        remedy = "Give a file that 'textsvm train' wrote, or the model.tsvm of a run."
+        raise ModelFileError(f"{path}: cannot open it ({error.strerror}). {remedy}") from error
     except (
         Exception
     ) as error:  # Damage can surface from zip, JSON, NumPy or any check, as anything.

@@ -44,7 +44,8 @@ def train(dataset: Dataset, settings: Settings, validation: Dataset | None = Non
     _check(dataset, settings)
     summary: dict[str, Any] = {"pipeline": settings.name, "documents": len(dataset), "chosen": {}}
     summary["text_columns"] = dataset.corpus.layout.get("text_columns")
-    held_out, trials, notices = None, [], []
+    trials: list[dict[str, Any]] = []
+    held_out, notices = None, []
     if plan := plan_validation(dataset, settings, validation):
         attempt, noise = partial(_attempt, dataset, plan), partial(_noise, settings)
         best, trials = search(settings, attempt, partial(work, plan), noise)

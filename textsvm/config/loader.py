@@ -48,9 +48,7 @@ def load_config(source: ConfigSource, assignments: Sequence[str] | Changes = ())
     origins.assigned.update(changes)
     settings = _validate(_changed(tree, _anchored(changes, Path())), name, origins)
     settings = _pinned(settings, changes)
-    for step in search_steps(settings.search):
-        for candidate in step:
-            _validate(_changed(settings.model_dump(), candidate), name, origins.of_search())
+    _check_search(settings, origins.of_search())
     return settings
 
 
@@ -111,7 +109,9 @@ def _anchored(tree: Any, folder: Path, key: str = "") -> Any:
     if isinstance(tree, Mapping):
         return {name: _anchored(value, folder, f"{key}.{name}") for name, value in tree.items()}
     path_key = next((name for name in PATH_KEYS if key.endswith(f".{name}")), None)
-    if isinstance(tree, list) and (path_key is None or re.search(r"\.(grid|sweep)\.", key)):
+    # A list under a key of `data` is several paths; under the others, it is words.
+    several = path_key is None or re.search(r"\.(data|grid|sweep)\.", key)
+    if isinstance(tree, list | tuple) and several:
         return [_anchored(item, folder, key if path_key else f"{key}[]") for item in tree]
     if path_key is None or not isinstance(tree, str | Path):
         return tree
@@ -143,6 +143,24 @@ def _validate(tree: dict[str, Any], name: str, origins: Origins) -> Settings:
         raise ConfigError(explain(error, filled, origins)) from None
     settings._name = name
     return settings
+
+
+def _check_search(settings: Settings, origins: Origins) -> None:
+    search = settings.search
+    for number, step in enumerate(search_steps(search)):
+        for candidate in step:
+            tree = _changed(settings.model_dump(), candidate)
+            try:
+                Settings.model_validate(tree)
+            except ValidationError as error:
+                # Whether the keys of a later step go together depends on what has won by then.
+                later = number > 0 or not (search.grid or search.candidates)
+                if not later or any(_is_about_a_key(problem) for problem in error.errors()):
+                    raise ConfigError(explain(error, tree, origins)) from None
+
+
+def _is_about_a_key(problem: Mapping[str, Any]) -> bool:
+    return problem["type"] != "value_error" or len(problem["loc"]) > 1
 
 
 def _keys(changes: Changes) -> set[str]:

@@ -93,6 +93,8 @@ def _keys_under(place: tuple[str, ...]) -> list[str]:
 
 def _nearest_key(place: tuple[str, ...]) -> str:
     name, siblings = place[-1], _keys_under(place[:-1])
+    if "." in name and place[0] in ("search", "compare"):
+        return f"Put it under one of these: {', '.join(siblings)}."
     if "." in name:
         section, _, inner = name.partition(".")
         return f"Write it nested: '{section}: {{{inner}: …}}'."

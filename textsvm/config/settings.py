@@ -34,12 +34,16 @@ class SearchSettings(Section):
         "of matrix entries times labels, each about ten seconds on two cores.",
     )
     metric: Literal["auto", "accuracy", "micro_f1", "macro_f1"] = Field(
-        "auto", description="`auto` is accuracy or, on multi-label data, micro plus macro F1."
+        "auto",
+        description="`accuracy`, `micro_f1`, `macro_f1`, or `auto`: accuracy or, on multi-label "
+        "data, micro plus macro F1.",
     )
 
 
 class Settings(Section):
-    task: Literal["categorize", "attribute"] = Field("categorize", description="The kind of job.")
+    task: Literal["categorize", "attribute"] = Field(
+        "categorize", description="`categorize` or `attribute`."
+    )
     data: DataSettings = Field(default_factory=DataSettings)
     text: TextSettings = Field(default_factory=TextSettings)
     weighting: WeightingSettings = Field(default_factory=WeightingSettings)

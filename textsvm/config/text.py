@@ -65,7 +65,7 @@ class TextSettings(Section):
         Field("builtin", description="`builtin`, `nltk:CLASS` or, from Python, any callable.")
     )
     strip: tuple[Literal["headers", "quotes", "signatures"], ...] = Field(
-        (), description="The parts of posts and mail to remove."
+        (), description="Parts of posts and mail to remove: `headers`, `quotes`, `signatures`."
     )
     keep_label_headers: bool = Field(
         False, description="Keep `Newsgroups:`, `Xref:` and `Followup-To:`, which name the label."
@@ -83,22 +83,25 @@ class TextSettings(Section):
 
 class WeightingSettings(Section):
     tf: Literal["binary", "raw", "log"] = Field(
-        "log", description="1, the count, or `1 + ln(count)`."
+        "log", description="`binary` is 1, `raw` the count, and `log` is `1 + ln(count)`."
     )
     idf: Annotated[Literal["smooth", "textbook", "none"], _NullIsNone] = Field(
-        "smooth", description="`1 + ln((1 + N) / (1 + df))`, `ln(N / df)`, or 1."
+        "smooth",
+        description="`smooth` is `1 + ln((1 + N) / (1 + df))`, `textbook` `ln(N / df)`, `none` 1.",
     )
     normalize: Annotated[Literal["l2", "none"], _NullIsNone] = Field(
-        "l2", description="`l2` gives each document unit length."
+        "l2", description="`l2` gives each document unit length; or `none`."
     )
     scale: Annotated[Literal["none", "log_ratio", "relevance"], _NullIsNone] = Field(
         "none",
-        description="Scale terms for each label: by naive Bayes log ratio or relevance frequency.",
+        description="Scale terms for each label: `none`, `log_ratio` or `relevance`.",
     )
 
 
 class SelectSettings(Section):
     method: Literal["mutual_information", "chi2"] = Field(
-        "mutual_information", description="How a term's presence is scored against a category."
+        "mutual_information", description="`mutual_information` or `chi2`, of a term's presence."
     )
-    k: Count | Literal["all"] = Field(300, description="How many terms each category keeps.")
+    k: Count | Literal["all"] = Field(
+        300, description="How many terms each category keeps, or `all`."
+    )

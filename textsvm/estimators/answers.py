@@ -33,7 +33,7 @@ class Form(NamedTuple):
 
 def read_labels(labels: Any) -> tuple[Sequence[Any], Form]:
     """A label or a collection of labels for each document, and the form that they came in."""
-    if isinstance(labels, str) or not np.iterable(labels):
+    if isinstance(labels, str) or not hasattr(labels, "__iter__"):
         raise DataError("Pass the labels as a list, with one entry for each document.")
     columns = getattr(labels, "columns", None)
     labels = labels.toarray() if issparse(labels) else labels

@@ -68,7 +68,7 @@ class LinearSVM(MatrixClassifier):
             weights, bias, self.n_iter_ = soft.weights, soft.bias, int(soft.epochs.max())
             self._warn_unconverged(soft.unconverged)
         # In column order, its transpose is what a product with samples reads without a copy.
-        self.coef_ = np.asfortranarray(weights.to_scipy().toarray(), X.dtype)
+        self.coef_ = weights.to_scipy().toarray().astype(X.dtype, order="F")
         self.intercept_ = bias.astype(X.dtype)
 
     def _scores(self, X: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from textsvm.config import Settings, override, search_steps
 from textsvm.config.section import Changes
+from textsvm.errors import ConfigError
 from textsvm.progress import stage
 
 Outcome = TypeVar("Outcome")
@@ -43,7 +44,11 @@ def search(
         for step in steps:
             so_far, required = best.changes if best else {}, listed and not best
             for changes in ({**so_far, **candidate} for candidate in step):
-                candidate = override(base, changes)
+                advance(1)
+                try:
+                    candidate = override(base, changes)
+                except ConfigError:  # This step does not go with what has won so far.
+                    continue
                 if candidate not in tried and (required or not best or work(candidate) <= left):
                     left -= work(candidate)
                     trial = Trial(changes, candidate, *attempt(candidate))
@@ -51,6 +56,5 @@ def search(
                     records.append({"changes": changes, "score": trial.score})
                     if not best or trial.score - best.score > noise(trial.outcome, best.outcome):
                         best = trial
-                advance(1)
     assert best is not None
     return best, [record | {"chosen": record["changes"] == best.changes} for record in records]

@@ -17,6 +17,7 @@ import numpy as np
 from textsvm.jit import inlined, vectorized
 from textsvm.parallel import checkpoint
 from textsvm.rows import Rows
+from textsvm.simd import prefetch
 
 MAX_EPOCHS = 1000
 #: Matrix entries to read in one compiled call, so that Ctrl-C is heard.
@@ -36,7 +37,7 @@ class _State(NamedTuple):
     weights: np.ndarray
     order: np.ndarray  # The active documents come first.
     counters: np.ndarray  # How many are active; epochs so far; the random generator.
-    bounds: np.ndarray  # The two gradients that set a document aside; the spread to reach.
+    bounds: np.ndarray  # The two gradients that set a document aside; the next and the usual goal.
 
 
 def solve_dual(
@@ -45,13 +46,19 @@ def solve_dual(
     """Solve until the objective is within the share `tol` of the best, or `MAX_EPOCHS` pass."""
     documents = np.zeros((rows.height, 4), np.float32)
     documents[:, _SIGN], documents[:, _COST] = signs, costs
+    # A rare label starts with a sample of its negatives, and `_check` calls up those that matter.
     order = np.flatnonzero(costs).astype(np.uint32)
+    first = signs[order] > 0
+    first[:: min(16, max(1, len(order) // (20 * np.count_nonzero(first) + 200)))] = True
+    active = np.count_nonzero(first)
+    order[:active] = order[first]
+    goal = 3 * tol**0.5
     state = _State(
         documents,
         np.zeros(rows.width + 1, np.float32),
         order,
-        np.array([len(order), 0, seed], np.uint64),
-        np.array([np.inf, -np.inf, 4 * tol**0.5]),
+        np.array([active, 0, seed], np.uint64),
+        np.array([0.1, -np.inf, goal if active == len(order) else 1, goal]),
     )
     converged = False
     while not converged and state.counters[1] < MAX_EPOCHS:
@@ -89,11 +96,16 @@ def _shuffle(order: np.ndarray, count: int, counters: np.ndarray) -> None:
 def _descend(rows: Rows, state: _State, squared: bool, tol: float) -> bool:
     """Run epochs until the gap closes (True) or this call has done its share of work (False)."""
     documents, weights, order, counters, bounds = state
-    active, work = np.int64(counters[0]), 0
+    active, work = int(np.int64(counters[0])), 0
     while work < _WORK_PER_CALL and counters[1] < MAX_EPOCHS:
         _shuffle(order, active, counters)
         highest, lowest, at = 0.0, 0.0, 0
         while at < active:
+            # Rows come in random order, so the processor cannot guess which to fetch next.
+            soon = rows.indptr[order[min(at + 2, active - 1)]]
+            for line in range(soon, soon + 64, 16):
+                prefetch(rows.indices, line)
+                prefetch(rows.data, line)
             i = order[at]
             work += rows.indptr[i + 1] - rows.indptr[i] + 20
             sign, cost, alpha = documents[i, _SIGN], documents[i, _COST], documents[i, _ALPHA]
@@ -124,7 +136,7 @@ def _descend(rows: Rows, state: _State, squared: bool, tol: float) -> bool:
             gap, active = _check(rows, state, squared)
             if gap <= tol:
                 return True
-            bounds[0], bounds[1], bounds[2] = np.inf, -np.inf, bounds[2] / 2
+            bounds[0], bounds[1], bounds[2] = np.inf, -np.inf, min(bounds[2] / 2, bounds[3])
     counters[0] = active
     return False
 
@@ -143,7 +155,7 @@ def _check(rows: Rows, state: _State, squared: bool) -> tuple[float, int]:
             loss = cost * max(slack, 0.0) * (slack if squared else 1.0)
             primal += loss
             gap += loss - alpha * slack + (alpha * alpha / (4 * cost) if squared else 0.0)
-            if alpha > 0 or slack > -0.1:
+            if alpha > 0 or slack > -0.03:
                 order[active] = i
                 active += 1
     return gap / primal, active

@@ -7,14 +7,20 @@ import numpy as np
 from textsvm.parallel import spread
 from textsvm.progress import stage
 from textsvm.rows import Rows, offsets, stack
+from textsvm.simd import LANES
 from textsvm.svm.dual import Solution, solve_dual
+from textsvm.svm.dual_lanes import solve_together
 from textsvm.svm.primal import finish, solve_l1
-from textsvm.svm.problem import Problem, restrict
+from textsvm.svm.problem import Problem, View, restrict
 
 #: How far above the best objective a solution may be, as a share.
-TOLERANCE = 5e-4
+TOLERANCE = 8e-4
 #: Past this many weights in all, each label keeps only its share of them, the largest.
 MAX_WEIGHTS = 100_000_000
+#: With more columns, the weights of 16 labels outgrow the processor's cache.
+_WIDEST_FOR_LANES = 300_000
+#: A label's weights, bias and epochs, and whether it converged.
+_LabelFit = tuple[Rows, float, int, bool]
 
 
 @dataclass(frozen=True)
@@ -47,28 +53,52 @@ def fit_linear(
     l1 = penalty == "l1"
     columns = _columns(problem.rows) if l1 and problem.view is None else None
     task = _Task(problem, C, loss == "squared_hinge", l1, tol or TOLERANCE, columns)
-    fits = []
-    with stage("Training", problem.label_count) as advance:
-        for fit in spread(_fit_label, task, range(problem.label_count)):
-            fits.append(fit)
-            advance(1)
+    count, fits = problem.label_count, []
+    # The groups do not depend on the number of threads, and so neither do the results.
+    groups = np.array_split(np.arange(count), -(-count // LANES) if _suits_lanes(task) else count)
+    with stage("Training", count) as advance:
+        for group in spread(_fit_group, task, [group.tolist() for group in groups]):
+            fits += group
+            advance(len(group))
     weights, bias, epochs, converged = zip(*fits, strict=True)
     unconverged = [label for label, done in enumerate(converged) if not done]
     return LinearFit(stack(weights), np.array(bias, np.float32), np.array(epochs), unconverged)
 
 
-def _fit_label(task: _Task, label: int) -> tuple[Rows, float, int, bool]:
+def _suits_lanes(task: _Task) -> bool:
+    problem, width = task.problem, task.problem.rows.width
+    if task.l1 or not task.squared or problem.label_count < 8 or width > _WIDEST_FOR_LANES:
+        return False
+    return problem.view is None or len(problem.view(problem.positives(0)).columns) == width
+
+
+def _fit_group(task: _Task, labels: list[int]) -> list[_LabelFit]:
     problem = task.problem
-    view = problem.view(problem.positives(label)) if problem.view else None
-    solution = _solve(task, restrict(problem.rows, view) if view else problem.rows, label)
-    columns = np.flatnonzero(solution.weights[:-1] != 0).astype(np.uint32)
+    views = [problem.view(problem.positives(label)) if problem.view else None for label in labels]
+    if len(labels) == 1:
+        return [_fit_label(task, labels[0], views[0])]
+    solutions = solve_together(problem, labels, task.C, task.tol, [v.scale for v in views if v])
+    return [
+        _stored(problem, solution, None) if solution.converged else _fit_label(task, label, view)
+        for label, view, solution in zip(labels, views, solutions, strict=True)
+    ]
+
+
+def _fit_label(task: _Task, label: int, view: View | None) -> _LabelFit:
+    rows = restrict(task.problem.rows, view) if view else task.problem.rows
+    return _stored(task.problem, _solve(task, rows, label), view)
+
+
+def _stored(problem: Problem, solution: Solution, view: View | None) -> _LabelFit:
+    """The weights that are not 0, in the problem's own columns."""
+    columns = np.flatnonzero(solution.weights[:-1] != 0)
     values = solution.weights.take(columns)
     if view:
         columns, values = view.columns.take(columns), values * view.scale.take(columns)
     if len(values) > (share := MAX_WEIGHTS // problem.label_count):
         largest = np.sort(np.argpartition(-np.abs(values), share)[:share])
         columns, values = columns[largest], values[largest]
-    weights = Rows(offsets([len(columns)]), columns, values, problem.rows.width)
+    weights = Rows(offsets([len(columns)]), columns.astype(np.uint32), values, problem.rows.width)
     return weights, solution.weights[-1], solution.epochs, solution.converged
 
 

@@ -8,12 +8,16 @@
 a huge C: Newton's method on the objective of `dual.py`, with the hinge's corner rounded ever less.
 """
 
+import threading
+
 import numpy as np
 
 from textsvm.jit import vectorized
 from textsvm.parallel import checkpoint
 from textsvm.rows import Rows
 from textsvm.svm.dual import MAX_EPOCHS, Solution
+
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def solve_l1(columns: Rows, signs: np.ndarray, costs: np.ndarray, tol: float) -> Solution:
@@ -78,11 +82,12 @@ def finish(
     """Improve a solution that has not converged."""
     from scipy.optimize import minimize
     from scipy.sparse import hstack
+    from threadpoolctl import threadpool_limits
 
     margins = hstack([rows.to_scipy(), np.ones((rows.height, 1))], "csr", np.float64)
     margins.data *= np.repeat(signs, np.diff(margins.indptr))
     # Solving for `weights / unit` evens out columns of very different sizes.
-    unit = (1 + margins.power(2).T @ costs) ** -0.5
+    unit = 1 / np.maximum(abs(margins).max(axis=0).toarray().ravel(), 1)
     margins.data *= unit[margins.indices]
 
     def objective(scaled: np.ndarray, corner: float) -> tuple[float, np.ndarray]:
@@ -98,10 +103,19 @@ def finish(
         bend = 2 * (slack > 0) if squared else ((slack > 0) & (slack < corner)) / corner
         return direction * unit**2 + margins.T @ (costs * bend * (margins @ direction))
 
-    scaled, options = start.weights / unit, {"gtol": 1e-9, "maxiter": 200}
-    for corner in [1.0] if squared else np.geomspace(1, tol / 10, 6):
-        result = minimize(
-            objective, scaled, (corner,), "trust-ncg", True, hessp=curvature, options=options
-        )
-        scaled = result.x
-    return Solution((scaled * unit).astype(np.float32), start.epochs, result.status != 1)
+    def close(scaled: np.ndarray, corner: float) -> bool:
+        """The penalty curves by 1, so half the squared gradient bounds what is left to gain."""
+        value, gradient = objective(scaled, corner)
+        return bool(np.square(gradient / unit).sum() / 2 <= value * tol / 2)
+
+    def stop_if_close(scaled: np.ndarray) -> None:
+        if close(scaled, corner):
+            raise StopIteration
+
+    scaled, options = start.weights / unit, {"gtol": 0, "maxiter": MAX_EPOCHS}
+    method = {"method": "trust-ncg", "jac": True, "hessp": curvature, "options": options}
+    # Threads of BLAS would fight those of other labels, and their number is one global setting.
+    with _ONE_AT_A_TIME, threadpool_limits(1):
+        for corner in [1.0] if squared else np.geomspace(1, tol / 2, 5):
+            scaled = minimize(objective, scaled, (corner,), callback=stop_if_close, **method).x
+    return Solution((scaled * unit).astype(np.float32), start.epochs, close(scaled, corner))

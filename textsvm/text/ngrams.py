@@ -126,7 +126,7 @@ def _tally(nodes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """Each document's distinct nodes with their counts, as the arrays of `Rows`."""
     indptr = np.empty(len(starts), np.int64)
     indices, counts = np.empty(len(nodes) + 1, np.uint32), np.empty(len(nodes) + 1, np.float32)
-    highest = 0
+    highest = np.uint32(0)
     for node in nodes:
         highest = max(highest, np.uint32(node + 1))
     # Indexed by node + 1, which sends UNKNOWN to 0. Each cell is cleared before it is used.

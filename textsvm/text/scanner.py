@@ -6,7 +6,7 @@ are evened out later, once for each distinct word.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def _eights(buffer: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _character(buffer: np.ndarray, at: int, kinds: np.ndarray) -> tuple[int, int]:
+def _character(buffer: np.ndarray, at: int, kinds: np.ndarray) -> tuple[Any, Any]:
     """The kind of the character at a position, and the position of the next."""
     code = np.int64(buffer[at])
     size = 1 + (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)
@@ -106,7 +106,7 @@ def _ascii_edges(
         filled += np.uint64(letter != inside)
         inside = letter
     edges[filled] = stop
-    return np.int64(filled) + inside
+    return int(np.int64(filled)) + inside
 
 
 @inlined
@@ -144,7 +144,7 @@ def _unicode_edges(
 
 
 @inlined
-def _chunk(eights: np.ndarray, at: np.uint64, stop: np.uint64) -> np.uint64:
+def _chunk(eights: np.ndarray, at: Any, stop: np.uint64) -> np.uint64:
     """Up to eight bytes from `at`, without those from `stop` on."""
     unused = np.uint64(64) - np.uint64(8) * min(stop - at, np.uint64(8))
     return eights[at] << unused >> unused if stop > at else np.uint64(0)
@@ -158,7 +158,7 @@ def _number(
     numbers: np.ndarray,
     spelling: np.ndarray,
     spelled: np.ndarray,
-) -> int:
+) -> np.uint64:
     """Number words through an open-addressed table, and return the bytes used in `spelling`.
 
     A slot holds a key, and the word's place in `spelling` and number. The key of a word under
