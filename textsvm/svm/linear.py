@@ -1,6 +1,7 @@
 """A linear SVM for each label against the rest."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ TOLERANCE = 8e-4
 MAX_WEIGHTS = 100_000_000
 #: With more columns, the weights of 16 labels outgrow the processor's cache.
 _WIDEST_FOR_LANES = 300_000
+#: Under this many entries times labels, handing work out costs more than it saves.
+_SMALL = 1_000_000
 #: A label's weights, bias and epochs, and whether it converged.
 _LabelFit = tuple[Rows, float, int, bool]
 
@@ -56,8 +59,11 @@ def fit_linear(
     count, fits = problem.label_count, []
     # The groups do not depend on the number of threads, and so neither do the results.
     groups = np.array_split(np.arange(count), -(-count // LANES) if _suits_lanes(task) else count)
+    items, small = [group.tolist() for group in groups], len(problem.rows.data) * count < _SMALL
     with stage("Training", count) as advance:
-        for group in spread(_fit_group, task, [group.tolist() for group in groups]):
+        for group in (
+            map(partial(_fit_group, task), items) if small else spread(_fit_group, task, items)
+        ):
             fits += group
             advance(len(group))
     weights, bias, epochs, converged = zip(*fits, strict=True)
