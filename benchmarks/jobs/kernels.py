@@ -149,14 +149,14 @@ def kernels_large() -> Iterator[Row]:
     """A kernel SVM past its memory budget.
 
     The whole command `train`, RBF without folds, with a budget of 2,000 MB for a kernel matrix
-    of 40 GB. Generated words have no stop list, so those in over a tenth of the texts are dropped.
+    of 40 GB. Generated words have no stop list, so those in over 1% of the texts are dropped.
     """
-    path = corpora.write_jsonl("generated-100000-4", corpora.generate(100_000, 4))
+    path = corpora.write_jsonl("generated-100000-2", corpora.generate(100_000, 2))
     changes = ["model.kernel=rbf", "model.cache_size=2000", "select.k=all"]
-    changes += ["text.max_df=0.1", "validation.folds=none"]
+    changes += ["text.max_df=0.01", "validation.folds=none"]
     options = [part for change in changes for part in ("--set", change)]
     cost = textsvm("train", path, "-o", "m.tsvm", "--config", "classic", *options, repeat=1)
-    yield Row("Train", "100,000 generated, 4 labels", cost)
+    yield Row("Train", "100,000 generated, 2 labels", cost)
 
 
 def _perceptron(data: Vectors) -> Iterator[Row]:
