@@ -51,11 +51,14 @@ def test_predictions_take_the_form_of_the_labels_even_after_loading(tickets, tmp
     assert model.score(texts, labels) == 1
 
 
-@pytest.mark.parametrize("config", [{"select": {"k": 5}}, "auto"])
+@pytest.mark.parametrize(
+    "config", [{"select": {"k": 5}}, "auto", {"text": {"stem": "english", "char_ngrams": [1, 4]}}]
+)
 def test_contributions_and_bias_add_up_to_the_score(tickets, config):
     model = TextClassifier(config).fit(*tickets)
     text = "Please refund the invoice, my parcel is late"
     [whole], [short] = model.explain([text], None), model.explain([text], 1, "billing")
+    assert set(" ".join(dict(whole.terms)).split()) <= set(text.lower().replace(",", " , ").split())
     bias = model.decision_function([""])[0, list(model.classes_).index(whole.label)]
     total = sum(share for _, share in whole.terms) + bias
     assert total == pytest.approx(model.decision_function([text]).max(), abs=1e-5)

@@ -76,5 +76,5 @@ def test_terms_are_found_again_in_their_text():
     text = "Über RATES of the Bank, unrelated"
     settings = TextSettings(stem="english", ngrams=(1, 2), char_ngrams=(3, 3))
     _, vocabulary = count_terms(tokenize([text], settings), settings)
-    marks = locate(text, ["rate bank", "rate", "‹nre›"], vocabulary, settings)
+    marks = locate(text, ["rates bank", "rates", "unrelated"], vocabulary, settings)
     assert [text[start:end] for start, end, _ in marks] == ["RATES of the Bank", "unrelated"]

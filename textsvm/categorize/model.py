@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from textsvm.config import Settings
 from textsvm.errors import DataError, TextSVMError
 from textsvm.features.encoder import Encoder
 from textsvm.rows import Rows
-from textsvm.text import tokenize
-from textsvm.text.marking import locate
+from textsvm.text import Tokens, tokenize
+from textsvm.text.marking import by_word, locate
 
 Documents = Sequence[str] | Rows | Dataset
 
@@ -73,10 +73,12 @@ class Model:
             return documents.with_width(self.width)
         if not self.encoder:
             raise DataError(f"{where}the model reads vectors, not text. Give it a LIBSVM file.")
-        text = self.settings.text
+        return self.encoder.encode(self._tokens(documents))
+
+    def _tokens(self, documents: Documents) -> Tokens:
         if isinstance(documents, Dataset):
-            return self.encoder.encode(documents.tokens(text))
-        return self.encoder.encode(tokenize(documents, text))
+            return documents.tokens(self.settings.text)
+        return tokenize(cast(Sequence[str], documents), self.settings.text)
 
     def scores(self, documents: Documents) -> np.ndarray:
         """Float32, shape (documents, labels)."""
@@ -107,25 +109,34 @@ class Model:
     def explain(
         self, documents: Documents, labels: Sequence[int], top: int | None = 10
     ) -> list[Explanation]:
-        """For each document, the `top` terms that move its score for one label the most."""
-        rows = self.vectors(documents)
+        """For each document, the `top` words that move its score for one label the most."""
+        rows, text = self.vectors(documents), self.settings.text
         scores, explanations, names = self.scorer.scores(rows), [], _Names(self)
+        # Stems and runs of characters mean little to a reader, so words are credited instead.
+        cryptic = self.encoder and (text.char_ngrams or text.stem != "none")
+        tokens = self._tokens(documents) if cryptic else None
         for i, label in enumerate(labels):
             row = rows.between(i, i + 1)
             shares = self.scorer.contributions(row, label).astype(np.float64)
-            order = np.argsort(-np.abs(shares), kind="stable")[: np.count_nonzero(shares)][:top]
-            columns, shown = row.indices[order].tolist(), shares[order].tolist()
-            terms = [(names[column], share) for column, share in zip(columns, shown, strict=True)]
+            order = np.argsort(-np.abs(shares), kind="stable")[: np.count_nonzero(shares)]
+            order = order if cryptic else order[:top]
+            columns, values = row.indices[order].tolist(), shares[order].tolist()
+            named = [(c, names[c], value) for c, value in zip(columns, values, strict=True)]
+            terms = [(name, value) for _, name, value in named]
+            if self.encoder and tokens:
+                totals = by_word(named, tokens.words_of(i), self.encoder.vocabulary)
+                terms = sorted(totals.items(), key=lambda term: -abs(term[1]))[:top]
             score, total = float(scores[i, label]), float(shares.sum())
-            explanations.append(
-                Explanation(self.labels[label], score, score - total, terms, total - sum(shown))
-            )
+            rest = total - sum(value for _, value in terms)
+            explanations.append(Explanation(self.labels[label], score, score - total, terms, rest))
         return explanations
 
     def strongest(self, label: int, top: int = 10) -> list[tuple[str, float]]:
-        """The terms that speak most for a label."""
+        """The terms that speak most for a label: words, if the model has any."""
         columns, weights = self.scorer.weights_of(label)
-        columns, weights = columns[weights > 0], weights[weights > 0]
+        first_part = len(self.encoder.vocabulary.parts[0].tree) if self.encoder else self.width
+        shown = (weights > 0) & (columns < first_part)
+        columns, weights = columns[shown], weights[shown]
         order, names = np.argsort(-weights)[:top], _Names(self)
         return [(names[int(columns[i])], float(weights[i])) for i in order]
 

@@ -1,7 +1,9 @@
-"""Finding terms again in the text that they came from."""
+"""Tracing terms back to the words of the text that they came from."""
 
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, compress
 
 import numpy as np
 
@@ -11,42 +13,66 @@ from textsvm.text.characters import fold
 from textsvm.text.counts import Vocabulary, WordTerms, stems_of
 from textsvm.text.scanner import find_words
 
-Span = tuple[int, int]
+
+class _Line:
+    """Words joined by spaces, to search in."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.text = f" {' '.join(words)} "
+        self.ends = list(accumulate(len(word) + 1 for word in words))[:-1]
+
+    def find(self, needle: str) -> Iterator[tuple[int, int]]:
+        """The first and last word of each occurrence."""
+        at = self.text.find(needle)
+        while at >= 0:
+            first, last = at + needle.startswith(" "), at + len(needle.rstrip()) - 1
+            yield bisect(self.ends, first), bisect(self.ends, last)
+            at = self.text.find(needle, at + 1)
+
+
+def by_word(
+    shares: Iterable[tuple[int, str, float]], words: list[str], vocabulary: Vocabulary
+) -> dict[str, float]:
+    """The shares of terms, given as `(column, name, share)`, under the text's own words.
+
+    A stem gets the text's spelling. A run of characters is credited to the words it starts in.
+    """
+    part, spelling, word_columns = vocabulary.parts[0], {}, 0
+    if isinstance(part, WordTerms):
+        kept, stems = stems_of(words, part.stop, part.language)
+        spelling, word_columns = (
+            dict(zip(stems, compress(words, kept), strict=True)),
+            len(part.tree),
+        )
+    # Names write a space as an underscore, and a word may hold one too.
+    line, totals = _Line([word.replace("_", " ") for word in words]), defaultdict[str, float](float)
+    for column, name, share in shares:
+        if column < word_columns:
+            owners = [" ".join(spelling.get(stem, stem) for stem in name.split(" "))]
+        else:
+            owners = [words[first] for first, _ in line.find(name[1:-1].replace("_", " "))]
+        for owner in owners or [name]:
+            totals[owner] += share / (len(owners) or 1)
+    return totals
 
 
 def locate(
     text: str, terms: Sequence[str], vocabulary: Vocabulary, settings: TextSettings
 ) -> list[tuple[int, int, str]]:
-    """`(start, end, term)` in order. Where terms overlap, the earlier in `terms` is kept.
-
-    A run of characters is given as the words that it touches.
-    """
+    """`(start, end, term)` for words and runs of them. Of two that overlap, the earlier term's."""
     found = find_words([text], settings.symbols)
-    character_at = offsets(found.buffer & 0xC0 != 0x80)
-    places = [(start, end) for start, end in character_at[found.edges].reshape(-1, 2).tolist()]
+    places = offsets(found.buffer & 0xC0 != 0x80)[found.edges].reshape(-1, 2).tolist()
     words = [fold(text[start:end]) for start, end in places]
-    stems, stem_places = words, places
-    if isinstance(part := vocabulary.parts[0], WordTerms):
-        kept, stems = stems_of(words, part.stop, part.language)
-        stem_places = list(compress(places, kept))
+    part = vocabulary.parts[0]
+    kept = [not (isinstance(part, WordTerms) and word in part.stop) for word in words]
+    single = _Line(words), places
+    runs = _Line(list(compress(words, kept))), list(compress(places, kept))
     taken, marks = np.zeros(len(text), bool), []
-    for term in terms:
-        if term.startswith("‹") and len(term) > 2:
-            spans = _find(term[1:-1].replace("_", " "), words, places)
-        else:
-            spans = _find(f" {term} ", stems, stem_places)
-        for start, end in spans:
+    for term in filter(None, terms):
+        line, spans = runs if " " in term else single
+        for first, last in line.find(f" {term} "):
+            start, end = spans[first][0], spans[last][1]
             if not taken[start:end].any():
                 taken[start:end] = True
                 marks.append((start, end, term))
     return sorted(marks)
-
-
-def _find(needle: str, words: list[str], places: list[Span]) -> Iterator[Span]:
-    line, starts = f" {' '.join(words)} ", offsets([len(word) + 1 for word in words])
-    at = line.find(needle) if needle.strip() else -1
-    while at >= 0:
-        first, last = at + needle.startswith(" "), at + len(needle.rstrip()) - 1
-        i, j = np.searchsorted(starts, [first, last], "right") - 1
-        yield places[i][0], places[j][1]
-        at = line.find(needle, at + 1)
