@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csc_matrix, csr_matrix
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, train_test_split
@@ -25,11 +26,9 @@ from textsvm.evaluation.confidence import calibration_error
 from textsvm.parallel import thread_count
 
 
-class _LabelMatrix(csr_matrix):
+def _tolerant_sum(matrix: csc_matrix, axis: int | None = None, **options: Any) -> Any:
     """LibMultiLabel 0.10 sums labels along an axis 2, which today's SciPy refuses."""
-
-    def sum(self, axis: int | None = None, **options: Any) -> Any:
-        return super().sum(0 if axis == 2 else axis, **options)
+    return matrix.toarray().sum(0 if axis == 2 else axis)
 
 
 def _lines(part: Part) -> list[str]:
@@ -64,8 +63,9 @@ def auto() -> Iterator[Row]:
         return [f1_score(truth, predicted, average=kind) for kind in ("micro", "macro")]
 
     def thresholding() -> Any:
-        Y = _LabelMatrix(binarizer.transform(train.labels), dtype=float)
-        return linear.train_thresholding(Y, tfidf.fit_transform(train.texts), verbose=False)
+        Y = csr_matrix(binarizer.transform(train.labels), dtype=float)
+        with patch.object(csc_matrix, "sum", _tolerant_sum):
+            return linear.train_thresholding(Y, tfidf.fit_transform(train.texts), verbose=False)
 
     models = [TextClassifier(load_config("auto", {"seed": seed})) for seed in range(5)]
     seconds = np.mean([timed(partial(m.fit, train.texts, train.labels), 1).seconds for m in models])

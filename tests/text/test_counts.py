@@ -46,6 +46,13 @@ def test_ngrams_match_a_plain_count_in_training_and_new_texts(old, new, words, c
     ]
 
 
+def test_a_large_batch_is_counted_as_its_documents_are_alone(reuters):
+    settings, texts = TextSettings(), reuters.test_texts[:200]
+    _, vocabulary = count_terms(tokenize(reuters.train_texts[:200], settings), settings)
+    alone = [named(vocabulary.count(tokenize([text], settings)), vocabulary)[0] for text in texts]
+    assert named(vocabulary.count(tokenize(texts, settings)), vocabulary) == alone
+
+
 def test_the_english_list_keeps_words_that_name_topics():
     text = "The bill isn’t of interest to the US system"
     assert counted([text]) == [{"bill": 1, "interest": 1, "us": 1, "system": 1}]

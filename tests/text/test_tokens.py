@@ -111,6 +111,11 @@ def test_headers_that_name_the_label_are_removed(post):
     assert words(post, strip=["headers", "quotes", "signatures"]) == ["varnish"]
 
 
+def test_a_post_on_one_line_loses_those_headers_and_nothing_else():
+    post = "Xref: host rec.boats:12 misc:7 Newsgroups: rec.boats, rec.sails Subject: hull paint"
+    assert words(post) == ["subject", "hull", "paint"]
+
+
 def test_an_opening_remark_is_not_a_header():
     assert words("Note: late\n\nagain", strip=["headers"]) == ["note", "late", "again"]
 

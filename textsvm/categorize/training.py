@@ -132,12 +132,6 @@ def _trust(
     confidence, right = calibration.confidence(margins, chosen), (chosen == held_out.truth).all(1)
     cutoff = abstention_cutoff(confidence, right, settings.precision)
     answered = confidence >= cutoff
-    return (
-        calibration,
-        cutoff,
-        {
-            "target": settings.precision,
-            "precision": float(right[answered].mean()) if answered.any() else 0.0,
-            "coverage": float(answered.mean()),
-        },
-    )
+    reached = float(right[answered].mean()) if answered.any() else 0.0
+    outcome = {"target": settings.precision, "precision": reached}
+    return calibration, cutoff, outcome | {"coverage": float(answered.mean())}

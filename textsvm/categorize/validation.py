@@ -1,7 +1,6 @@
 """Scoring training documents with models that never saw them."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -95,13 +94,11 @@ def score_held_out(plan: Plan, settings: Settings) -> HeldOut:
     if model.learner == "svm" and not model.uses_smo and not model.tol:
         settings = override(settings, {"model.tol": _FOLD_TOLERANCE})
     # A cluster takes a fold on each worker. One machine takes them in turn, a label on each thread.
-    job, folds_apart = (examples, settings), cluster.get() and len(splits) > 1
-    parts = (
-        spread(_score_split, job, splits)
-        if folds_apart
-        else map(partial(_score_split, job), splits)
-    )
-    scores = np.concatenate(list(parts))
+    job = examples, settings
+    if cluster.get() and len(splits) > 1:
+        scores = np.concatenate(list(spread(_score_split, job, splits)))
+    else:
+        scores = np.concatenate([_score_split(job, split) for split in splits])
     truth = examples.targets.take(np.concatenate([held for _, held in splits])).to_mask()
     return HeldOut(documents, scores, truth)
 

@@ -149,7 +149,7 @@ def _check_search(settings: Settings, origins: Origins) -> None:
     search = settings.search
     for number, step in enumerate(search_steps(search)):
         for candidate in step:
-            tree = _changed(settings.model_dump(), candidate)
+            tree = _changed(settings.model_dump(exclude={"search"}), candidate)
             try:
                 Settings.model_validate(tree)
             except ValidationError as error:
@@ -182,7 +182,7 @@ def _pinned(settings: Settings, changes: Changes) -> Settings:
 
     def free(candidates: list[Changes]) -> list[Changes]:
         kept = [{k: v for k, v in each.items() if k not in fixed} for each in candidates]
-        return [each for i, each in enumerate(kept) if each not in kept[:i]]
+        return list({repr(each): each for each in kept}.values())
 
     if not fixed:
         return settings

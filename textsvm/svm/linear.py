@@ -1,5 +1,6 @@
 """A linear SVM for each label against the rest."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -58,12 +59,13 @@ def fit_linear(
     task = _Task(problem, C, loss == "squared_hinge", l1, tol or TOLERANCE, columns)
     count, fits = problem.label_count, []
     # The groups do not depend on the number of threads, and so neither do the results.
-    groups = np.array_split(np.arange(count), -(-count // LANES) if _suits_lanes(task) else count)
-    items, small = [group.tolist() for group in groups], len(problem.rows.data) * count < _SMALL
+    parts = np.array_split(np.arange(count), -(-count // LANES) if _suits_lanes(task) else count)
+    groups = [part.tolist() for part in parts]
+    results: Iterator[list[_LabelFit]] = map(partial(_fit_group, task), groups)
+    if len(problem.rows.data) * count >= _SMALL:
+        results = spread(_fit_group, task, groups)
     with stage("Training", count) as advance:
-        for group in (
-            map(partial(_fit_group, task), items) if small else spread(_fit_group, task, items)
-        ):
+        for group in results:
             fits += group
             advance(len(group))
     weights, bias, epochs, converged = zip(*fits, strict=True)

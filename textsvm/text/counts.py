@@ -12,7 +12,7 @@ from textsvm.parallel import threaded
 from textsvm.rows import Rows, gather, offsets, side_by_side
 from textsvm.text.ngrams import UNKNOWN, Tree, Units, grow_tree
 from textsvm.text.stop_words import stop_words
-from textsvm.text.tokens import Tokens
+from textsvm.text.tokens import Tokens, encode_words, numbers_of
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,27 @@ class WordTerms:
     def _numbers(self) -> dict[str, int]:
         return dict(zip(self.stems, range(len(self.stems)), strict=True))
 
+    @cached_property
+    def _spelling(self) -> bytes:
+        return encode_words(self.stems)
+
     def units(self, tokens: Tokens) -> Units:
         words = tokens.words
         if self.tree.sizes[1] == 1 and self.language == "none":
             kept = np.ones(len(words), bool)  # Stop words are simply unknown.
         else:
             kept, words = stems_of(words, self.stop, self.language)
-        numbers = map(self._numbers.get, words, repeat(UNKNOWN))
-        return _units(tokens, kept, np.fromiter(numbers, np.uint32, len(words)))
+        return _units(tokens, kept, self._look_up(words))
+
+    def _look_up(self, words: list[str]) -> np.ndarray:
+        known = len(self.stems)
+        if len(words) < 1000 + known // 4:
+            return np.fromiter(
+                map(self._numbers.get, words, repeat(UNKNOWN)), np.uint32, len(words)
+            )
+        # For many words it is quicker to number them after the known ones, in compiled code.
+        numbers = numbers_of(self._spelling + encode_words(words))[known:]
+        return np.where(numbers < known, numbers, UNKNOWN)
 
     def name(self, node: int) -> str:
         return " ".join(self.stems[unit] for unit in self.tree.path(node))

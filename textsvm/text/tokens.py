@@ -94,9 +94,9 @@ def merge(pieces: list[Piece]) -> Tokens:
         spelling, stream, starts = pieces.pop()
         return Tokens(decode_words(spelling), stream, starts)
     numbers, spelling = number_words(split_at_nul(b"".join(piece.spelling for piece in pieces)))
+    words = decode_words(spelling)
     if not spelling.isascii():
-        folded = [word if word.isascii() else fold(word) for word in decode_words(spelling)]
-        renumbered, spelling = number_words(split_at_nul(encode_words(folded)))
+        words, renumbered = _folded(words, spelling)
         numbers = renumbered[numbers]
     starts = offsets(np.concatenate([np.diff(piece.starts) for piece in pieces]))
     stream, at = np.empty(starts[-1], np.uint32), 0
@@ -104,7 +104,24 @@ def merge(pieces: list[Piece]) -> Tokens:
         piece = pieces.pop(0)
         numbers.take(piece.stream, out=stream[at : at + len(piece.stream)], mode="wrap")
         numbers, at = numbers[piece.spelling.count(0) :], at + len(piece.stream)
-    return Tokens(decode_words(spelling), stream, starts)
+    return Tokens(words, stream, starts)
+
+
+def _folded(words: list[str], spelling: bytes) -> tuple[list[str], np.ndarray]:
+    """The distinct words once all are folded, and each old word's number among them."""
+    content = np.frombuffer(spelling, np.uint8)
+    not_ascii = np.searchsorted(np.flatnonzero(content == 0), np.flatnonzero(content > 127))
+    for number in set(not_ascii.tolist()):
+        words[number] = fold(words[number])
+    numbers = numbers_of(encode_words(words))
+    # Words are numbered as they first appear, so a number that does not rise is a repeat.
+    is_first = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
+    return list(compress(words, is_first.tolist())), numbers
+
+
+def numbers_of(spelling: bytes) -> np.ndarray:
+    """Each word's number, by first appearance."""
+    return number_words(split_at_nul(spelling))[0]
 
 
 def decode_words(spelling: bytes) -> list[str]:
