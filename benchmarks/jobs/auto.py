@@ -38,6 +38,7 @@ def _lines(part: Part) -> list[str]:
 def _train_fasttext(part: Part, epochs: int) -> Cost:
     import fasttext
 
+    part = part.sample(len(part.texts))  # It learns in file order, so the order must be random.
     with TemporaryDirectory() as folder:
         path = Path(folder) / "train.txt"
         lines = map("__label__{} {}".format, part.labels, _lines(part))
@@ -51,7 +52,8 @@ def auto() -> Iterator[Row]:
     """Training with no settings.
 
     `TextClassifier().fit` on the training part; quality is on the test part. Ours on Reuters is
-    the mean of seeds 0 to 4. fastText's time leaves out preparing its input.
+    the mean of seeds 0 to 4. LibMultiLabel has a bias (`-B 1`). fastText is otherwise untuned,
+    and its time leaves out preparing its input.
     """
     from libmultilabel import linear
 
@@ -65,12 +67,14 @@ def auto() -> Iterator[Row]:
     def thresholding() -> Any:
         Y = csr_matrix(binarizer.transform(train.labels), dtype=float)
         with patch.object(csc_matrix, "sum", _tolerant_sum):
-            return linear.train_thresholding(Y, tfidf.fit_transform(train.texts), verbose=False)
+            return linear.train_thresholding(
+                Y, tfidf.fit_transform(train.texts), options="-B 1", verbose=False
+            )
 
     models = [TextClassifier(load_config("auto", {"seed": seed})) for seed in range(5)]
     seconds = np.mean([timed(partial(m.fit, train.texts, train.labels), 1).seconds for m in models])
     ours = np.mean([f1(binarizer.transform(m.predict(test.texts))) for m in models], axis=0)
-    tfidf = TfidfVectorizer(sublinear_tf=True, stop_words="english")
+    tfidf = TfidfVectorizer(sublinear_tf=True)
     peer = timed(thresholding, 1)
     theirs = f1(linear.predict_values(peer.result, tfidf.transform(test.texts)) > 0)
     note = "micro / macro F1 {:.3f} / {:.3f} against {:.3f} / {:.3f}".format(*ours, *theirs)
@@ -140,16 +144,18 @@ def other_corpora() -> Iterator[Row]:
 def prediction() -> Iterator[Row]:
     """Predicting and explaining.
 
-    Models of single words, on the test part of 20 Newsgroups. fastText is given text that is
-    already lowercased and split. The peer explains by multiplying each row by `coef_`.
+    Models of single words, on the test part of 20 Newsgroups. fastText needs text that is
+    lowercased and split, and is timed with that step and without. The peer explains by
+    multiplying each row by `coef_`.
     """
     train, test = newsgroups().train, newsgroups().test
     model = TextClassifier({"select": {"k": "all"}}).fit(train.texts, train.labels)
     pipeline = peer_pipeline(stop_words="english").fit(train.texts, train.labels)
-    fasttext = timed(partial(_train_fasttext(train, 1).result.predict, _lines(test)))
-    yield Row(
-        "Batch", "7,532 posts", timed(partial(model.predict, test.texts)), "fastText", fasttext, 3
-    )
+    ours, fasttext = timed(partial(model.predict, test.texts)), _train_fasttext(train, 1).result
+    raw = timed(lambda: fasttext.predict(_lines(test)))
+    yield Row("Batch", "7,532 posts", ours, "fastText, from raw text", raw, 3)
+    prepared = timed(partial(fasttext.predict, _lines(test)))
+    yield Row("Batch", "7,532 posts", ours, "fastText, from prepared text", prepared, 3)
 
     def one_by_one(predictor: Any) -> Cost:
         return timed(lambda: [predictor.predict([text]) for text in test.texts[:1000]]).times(1e-3)

@@ -19,7 +19,7 @@ def million() -> Iterator[Row]:
     Whole processes with the classic pipeline, on generated texts of about 1 kB in 100 labels.
     The goals: training in 4 GB, predicting in 500 MB, and at most twelve times the time for ten
     times the documents. The peer trains on the smaller file, and predicts only 200 documents. For
-    the million its time is ten times that, a lower bound: a real run took over twice as long.
+    the million its time is ten times that, a lower bound: a real run had not ended in 12 minutes.
     """
     tenth, whole = _file(100_000, 100), _file(1_000_000, 100)
     peer = python(PEER_SCRIPT, tenth, _file(200, 100), repeat=1)

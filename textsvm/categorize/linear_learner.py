@@ -9,7 +9,8 @@ import numpy as np
 from textsvm.categorize.scorer import Learned
 from textsvm.config.model import ModelSettings
 from textsvm.jit import compiled
-from textsvm.rows import Rows, checked, rows_from_arrays
+from textsvm.parallel import threaded
+from textsvm.rows import Rows, checked, rows_from_arrays, spans
 from textsvm.svm.linear import fit_linear
 from textsvm.svm.problem import Problem
 
@@ -40,10 +41,15 @@ class LinearScorer:
     def scores(self, rows: Rows) -> np.ndarray:
         scores = np.empty((rows.height, len(self.bias)), np.float32)
         scores[:] = self.bias
-        if isinstance(self.weights, Rows):
-            _add_sparse_product(*rows[:3], *self.weights[:3], scores)
-        else:
-            _add_dense_product(*rows[:3], self.weights, scores)
+
+        def add_product(span: tuple[int, int]) -> None:
+            part = rows.indptr[span[0] :], rows.indices, rows.data
+            if isinstance(self.weights, Rows):
+                _add_sparse_product(*part, *self.weights[:3], scores[slice(*span)])
+            else:
+                _add_dense_product(*part, self.weights, scores[slice(*span)])
+
+        list(threaded(add_product, spans(rows.indptr, 100_000)))
         return scores
 
     def contributions(self, row: Rows, label: int) -> np.ndarray:

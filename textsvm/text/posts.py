@@ -1,7 +1,7 @@
 """Removing parts of posts and mail."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 _FIELD = r"[A-Za-z][\w-]*:.*(?:\n[ \t]+\S.*)*(?:\n|\Z)"
 _HEADERS = re.compile(rf"\A\s*(?:From \S.*\n)?(?:{_FIELD})+")
@@ -14,6 +14,7 @@ _LABEL_INLINE = re.compile(
     r"\b(?:newsgroups|xref|followup-to):[ \t]*\S+(?:[,; \t]+[\w+-]+(?:(?:\.[\w+-]+)+|(?=:\d))\S*)*",
     re.I,
 )
+#: The end of such a name. A colon is found many times as fast as the start of a line or a word.
 _LABEL_HINT = re.compile(r":(?:(?<=[sS]:)(?<=(?i:newsgroups):)|(?<=[fFoO]:)(?<=(?i:xref|p-to):))")
 _QUOTE = re.compile(r"^[ \t]*(?:[>|]|In article\b|.*\b(?:writes|wrote):[ \t\r]*$).*\n?", re.M)
 _RULE = re.compile(r"^[ \t]*(?:--+|__+|==+)[ \t\r]*$", re.M)
@@ -22,10 +23,8 @@ _LONGEST_SIGNATURE = 12  # lines
 
 def strip_post(text: str, parts: Collection[str], keep_label_headers: bool) -> str:
     """The text without the named parts, and without the headers that name its newsgroup."""
-    # The hint starts with a colon, which is found many times as fast as the start of a line.
     if not keep_label_headers and ":" in text and _LABEL_HINT.search(text):
-        text = _LABEL_FIELD.sub("", text) if "\n" in text.strip() else text
-        text = _LABEL_INLINE.sub("", text)
+        text = "".join(_between_label_headers(text))
     if not parts:
         return text
     if "headers" in parts and (block := _HEADERS.match(text)) and _USUAL_FIELD.search(block[0]):
@@ -37,3 +36,15 @@ def strip_post(text: str, parts: Collection[str], keep_label_headers: bool) -> s
         if rule := _RULE.search(text, tail):
             text = text[: rule.start()]
     return text
+
+
+def _between_label_headers(text: str) -> Iterator[str]:
+    has_lines, done = "\n" in text.strip(), 0
+    while hint := _LABEL_HINT.search(text, done):
+        line = max(text.rfind("\n", done, hint.start()) + 1, done)
+        names = range(max(hint.start() - len("followup-to"), done), hint.start())
+        found = [_LABEL_FIELD.match(text, line) if has_lines else None]
+        header = next(filter(None, found + [_LABEL_INLINE.match(text, at) for at in names]), None)
+        yield text[done : header.start() if header else hint.end()]
+        done = header.end() if header else hint.end()
+    yield text[done:]
