@@ -52,7 +52,7 @@ def plan_validation(dataset: Dataset, settings: Settings, outside: Dataset | Non
         return None
     if outside is not None:
         return Plan(dataset, origins, [], "the validation set", outside)
-    searching = bool(settings.search.grid or settings.search.candidates or settings.search.steps)
+    searching = bool(settings.search.has_candidates or settings.search.steps)
     sample, of_what = _SEARCH_SAMPLE if searching else _SAMPLE, ""
     if folds == "auto" and len(dataset) > 1.5 * sample:
         origins = np.flatnonzero(hold_out(dataset.targets, sample / len(dataset), seed))

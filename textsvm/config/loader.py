@@ -74,7 +74,7 @@ def dump_config(settings: Settings) -> str:
 
 def search_steps(search: SearchSettings) -> Iterator[list[Changes]]:
     """The rounds of a search: first every candidate at every point of the grid, then the steps."""
-    if search.grid or search.candidates:
+    if search.has_candidates:
         points = product(search.candidates or [{}], *search.grid.values())
         first: list[Changes] = []
         for candidate, *values in points:
@@ -154,7 +154,7 @@ def _check_search(settings: Settings, origins: Origins) -> None:
                 Settings.model_validate(tree)
             except ValidationError as error:
                 # Whether the keys of a later step go together depends on what has won by then.
-                later = number > 0 or not (search.grid or search.candidates)
+                later = number > 0 or not search.has_candidates
                 if not later or any(_is_about_a_key(problem) for problem in error.errors()):
                     raise ConfigError(explain(error, tree, origins)) from None
 

@@ -39,6 +39,11 @@ class SearchSettings(Section):
         "data, micro plus macro F1.",
     )
 
+    @property
+    def has_candidates(self) -> bool:
+        """Whether a round of candidates, or of points of a grid, comes before the steps."""
+        return bool(self.grid or self.candidates)
+
 
 class Settings(Section):
     task: Literal["categorize", "attribute"] = Field(

@@ -35,14 +35,14 @@ def search(
     """
     steps = list(search_steps(settings.search)) or [[{}]]
     base = override(settings, {"search": {"grid": {}, "candidates": [], "steps": []}})
-    listed = bool(settings.search.grid or settings.search.candidates)
     left = settings.search.budget or inf
     best: Trial[Outcome] | None = None
     tried: list[Settings] = []
     records: list[dict[str, Any]] = []
     with stage("Validating", sum(map(len, steps))) as advance:
         for step in steps:
-            so_far, required = best.changes if best else {}, listed and not best
+            so_far = best.changes if best else {}
+            required = settings.search.has_candidates and not best
             for changes in ({**so_far, **candidate} for candidate in step):
                 advance(1)
                 try:

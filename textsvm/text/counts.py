@@ -11,8 +11,9 @@ from textsvm.config.text import TextSettings
 from textsvm.parallel import threaded
 from textsvm.rows import Rows, gather, offsets, side_by_side
 from textsvm.text.ngrams import UNKNOWN, Tree, Units, grow_tree
+from textsvm.text.scanner import number_spelled
 from textsvm.text.stop_words import stop_words
-from textsvm.text.tokens import Tokens, encode_words, numbers_of
+from textsvm.text.tokens import Tokens, encode_words
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class WordTerms:
                 map(self._numbers.get, words, repeat(UNKNOWN)), np.uint32, len(words)
             )
         # For many words it is quicker to number them after the known ones, in compiled code.
-        numbers = numbers_of(self._spelling + encode_words(words))[known:]
+        numbers = number_spelled(self._spelling + encode_words(words))[0][known:]
         return np.where(numbers < known, numbers, UNKNOWN)
 
     def name(self, node: int) -> str:

@@ -38,13 +38,13 @@ def find_words(texts: Sequence[str], symbols: bool) -> Spans:
     return Spans(buffer, edges[: 2 * starts[-1]], starts)
 
 
-def split_at_nul(content: bytes) -> Spans:
-    """Words that have been found already, each followed by a NUL."""
+def number_spelled(content: bytes) -> tuple[np.ndarray, bytes]:
+    """As `number_words`, for words that have been found already, each followed by a NUL."""
     buffer = np.frombuffer(bytearray(content) + _PADDING, np.uint8)
     ends = np.flatnonzero(buffer[: len(content)] == 0)
     edges = np.zeros(2 * len(ends), np.uint32)
     edges[1::2], edges[2::2] = ends, ends[:-1] + 1
-    return Spans(buffer, edges, offsets([len(ends)]))
+    return number_words(Spans(buffer, edges, offsets([len(ends)])))
 
 
 def number_words(spans: Spans) -> tuple[np.ndarray, bytes]:

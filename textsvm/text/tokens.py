@@ -15,7 +15,7 @@ from textsvm.parallel import threaded
 from textsvm.rows import offsets, spans, take_pieces
 from textsvm.text.characters import fold
 from textsvm.text.posts import strip_post
-from textsvm.text.scanner import find_words, number_words, split_at_nul
+from textsvm.text.scanner import find_words, number_spelled, number_words
 
 _PIECE_SIZE = 1 << 20  # characters
 _TARGET = re.compile(r"\[\[([^\[\]]+)\]\]")
@@ -93,7 +93,7 @@ def merge(pieces: list[Piece]) -> Tokens:
     if len(pieces) == 1 and pieces[0].spelling.isascii():
         spelling, stream, starts = pieces.pop()
         return Tokens(decode_words(spelling), stream, starts)
-    numbers, spelling = number_words(split_at_nul(b"".join(piece.spelling for piece in pieces)))
+    numbers, spelling = number_spelled(b"".join(piece.spelling for piece in pieces))
     words = decode_words(spelling)
     if not spelling.isascii():
         words, renumbered = _folded(words, spelling)
@@ -113,15 +113,10 @@ def _folded(words: list[str], spelling: bytes) -> tuple[list[str], np.ndarray]:
     not_ascii = np.searchsorted(np.flatnonzero(content == 0), np.flatnonzero(content > 127))
     for number in set(not_ascii.tolist()):
         words[number] = fold(words[number])
-    numbers = numbers_of(encode_words(words))
+    numbers, _ = number_spelled(encode_words(words))
     # Words are numbered as they first appear, so a number that does not rise is a repeat.
     is_first = np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
     return list(compress(words, is_first.tolist())), numbers
-
-
-def numbers_of(spelling: bytes) -> np.ndarray:
-    """Each word's number, by first appearance."""
-    return number_words(split_at_nul(spelling))[0]
 
 
 def decode_words(spelling: bytes) -> list[str]:
@@ -135,7 +130,7 @@ def encode_words(words: Iterable[str]) -> bytes:
 def _ready(documents: Sequence[Iterable[str]]) -> Piece:
     """A piece from words that were split elsewhere."""
     lists = [[word.replace("\0", "").lower() for word in words] for words in documents]
-    stream, spelling = number_words(split_at_nul(encode_words(w for words in lists for w in words)))
+    stream, spelling = number_spelled(encode_words(w for words in lists for w in words))
     return Piece(spelling, stream, offsets(list(map(len, lists))))
 
 
