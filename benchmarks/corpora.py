@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 
 from textsvm.corpus import open_corpus
-from textsvm.storage import BUNDLED, replacing
+from textsvm.files.storage import BUNDLED, replacing
 
 CACHE = Path(tempfile.gettempdir()) / "textsvm-benchmarks"
 

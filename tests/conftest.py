@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from textsvm.storage import BUNDLED
+from textsvm.files.storage import BUNDLED
 
 settings.register_profile(
     "seeded",

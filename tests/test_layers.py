@@ -6,7 +6,7 @@ from pathlib import Path
 import textsvm
 
 ORDER = """
-errors progress jit simd memory storage decoding parallel cluster rows folds config corpus text
+errors runtime files numerics config corpus text
 svm features evaluation categorize authorship output report experiment estimators cli
 """
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from textsvm.errors import TextSVMError
 
 if TYPE_CHECKING:
-    from textsvm.estimators.classifier import TextClassifier, load
-    from textsvm.estimators.kernel import KernelSVM
-    from textsvm.estimators.linear import LinearSVM
-    from textsvm.estimators.sparse import SparseSVM
+    from textsvm.estimators.kernel_classifier import KernelSVM
+    from textsvm.estimators.linear_classifier import LinearSVM
+    from textsvm.estimators.sparse_classifier import SparseSVM
+    from textsvm.estimators.text_classifier import TextClassifier, load
     from textsvm.estimators.vectorizer import TextVectorizer
     from textsvm.experiment import run
 
@@ -27,12 +27,12 @@ __all__ = [
 
 # Imported on first use, so that the command line never pays for scikit-learn.
 _HOMES = {
-    "KernelSVM": "estimators.kernel",
-    "LinearSVM": "estimators.linear",
-    "SparseSVM": "estimators.sparse",
-    "TextClassifier": "estimators.classifier",
+    "KernelSVM": "estimators.kernel_classifier",
+    "LinearSVM": "estimators.linear_classifier",
+    "SparseSVM": "estimators.sparse_classifier",
+    "TextClassifier": "estimators.text_classifier",
     "TextVectorizer": "estimators.vectorizer",
-    "load": "estimators.classifier",
+    "load": "estimators.text_classifier",
     "run": "experiment",
 }
 

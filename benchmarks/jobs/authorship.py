@@ -16,9 +16,9 @@ from benchmarks.corpora import Part, Split, generate, newsgroups, shared_data
 from benchmarks.harness import Row, job, python, textsvm, timed
 from textsvm.authorship.attribution import attribute, read_study
 from textsvm.config import load_config
-from textsvm.storage import BUNDLED
-from textsvm.svm.separation import smallest_planes
-from textsvm.svm.sparse import standardize
+from textsvm.files.storage import BUNDLED
+from textsvm.svm.planes.separation import smallest_planes
+from textsvm.svm.planes.sparse_svm import standardize
 from textsvm.text.posts import strip_post
 
 _READ = """

@@ -23,7 +23,7 @@ from benchmarks.jobs.pipeline import PEER, accuracy, peer_pipeline, sizes
 from textsvm import TextClassifier
 from textsvm.config import load_config
 from textsvm.evaluation.confidence import calibration_error
-from textsvm.parallel import thread_count
+from textsvm.runtime.parallel import thread_count
 
 
 def _tolerant_sum(matrix: csc_matrix, axis: int | None = None, **options: Any) -> Any:

@@ -15,12 +15,12 @@ from sklearn.svm import SVC
 from benchmarks import corpora
 from benchmarks.harness import Cost, Row, job, textsvm, timed
 from textsvm import KernelSVM, TextVectorizer
-from textsvm.config.text import SelectSettings, WeightingSettings
+from textsvm.config.text_settings import SelectSettings, WeightingSettings
 from textsvm.features.selection import viewer
-from textsvm.rows import as_rows, from_mask
-from textsvm.svm.kernel_svm import fit_kernel
-from textsvm.svm.kernels import Part
-from textsvm.svm.perceptron import fit_perceptrons
+from textsvm.numerics.rows import as_rows, from_mask
+from textsvm.svm.kernel.kernel_svm import fit_kernel
+from textsvm.svm.kernel.kernels import Part
+from textsvm.svm.linear.perceptron import fit_perceptrons
 from textsvm.svm.problem import Problem
 
 GAMMA, C = 0.8, 10

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.corpora import CACHE, generated
 from benchmarks.harness import Row, job, python
-from textsvm.storage import new_folder
+from textsvm.files.storage import new_folder
 
 _OURS = "from textsvm.corpus import open_corpus as o; sum(1 for _ in o(path).batches())"
 _PANDAS = "import pandas; table = pandas.{}; table.text.tolist(), table.label.tolist()"

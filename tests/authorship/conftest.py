@@ -3,9 +3,9 @@ import pytest
 
 from textsvm.authorship.attribution import attribute
 from textsvm.authorship.from_texts import study_texts
-from textsvm.authorship.sources import Text
+from textsvm.authorship.text_sources import Text
 from textsvm.config import load_config
-from textsvm.storage import BUNDLED
+from textsvm.files.storage import BUNDLED
 
 
 @pytest.fixture(scope="session")

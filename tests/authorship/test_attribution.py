@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from textsvm import TextSVMError
 from textsvm.authorship.evidence import shuffled, work_folds
 from textsvm.authorship.from_texts import study_texts
-from textsvm.authorship.sources import Text
-from textsvm.config.attribution import AttributionSettings
+from textsvm.authorship.text_sources import Text
+from textsvm.config.attribution_settings import AttributionSettings
 
 
 @pytest.fixture(scope="module")

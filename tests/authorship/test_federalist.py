@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from textsvm import run
-from textsvm.authorship.sources import Text
+from textsvm.authorship.text_sources import Text
 from textsvm.experiment import show
-from textsvm.storage import BUNDLED
+from textsvm.files.storage import BUNDLED
 
 
 def verdicts(results):

@@ -4,9 +4,9 @@ import pytest
 
 from textsvm import TextSVMError, run
 from textsvm.authorship.attribution import read_study
-from textsvm.authorship.sources import read_texts
+from textsvm.authorship.text_sources import read_texts
 from textsvm.config import load_config
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 
 RATES = "id,author,on,upon\na,Ann,1.5,3\nb,Ann,2,4\nc,Bob,7,0\nd,Bob,8,0.25\n"
 

@@ -7,9 +7,9 @@ from sklearn.naive_bayes import MultinomialNB
 
 from textsvm.categorize import baselines, kernel_learner, perceptron_learner
 from textsvm.categorize.kernel_learner import KernelScorer
-from textsvm.config.model import ModelSettings
+from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import DataError
-from textsvm.rows import as_rows, from_mask
+from textsvm.numerics.rows import as_rows, from_mask
 from textsvm.svm.problem import Problem, View
 
 _random = np.random.default_rng(0)

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from textsvm import TextClassifier, memory
+from textsvm import TextClassifier
 from textsvm.categorize.calibration import calibrate
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.training import train
@@ -14,6 +14,7 @@ from textsvm.errors import DataError, TextSVMError
 from textsvm.evaluation.confidence import calibration_error
 from textsvm.evaluation.metrics import decision_metrics
 from textsvm.evaluation.ranking import ranking_metrics
+from textsvm.runtime import memory
 
 
 def read(texts, labels, config=None, known=(), **columns):

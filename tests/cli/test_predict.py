@@ -9,12 +9,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from textsvm import parallel
 from textsvm.categorize.decisions import Rule
 from textsvm.categorize.model_file import load_model, save_model
 from textsvm.corpus import open_corpus
 from textsvm.output.answers import Request
 from textsvm.output.predictions import write_predictions
+from textsvm.runtime import parallel
 
 NEW = "ref,message,label\n007,refund my invoice,old\n-1,,old\n=x,the parcel is late,old\n"
 

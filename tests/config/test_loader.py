@@ -2,7 +2,7 @@ import pytest
 
 from textsvm.config import Settings, dump_config, load_config, search_steps
 from textsvm.errors import ConfigError
-from textsvm.storage import BUNDLED
+from textsvm.files.storage import BUNDLED
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import math
 import pytest
 from pydantic import ValidationError
 
-from textsvm.config.model import ModelSettings
+from textsvm.config.model_settings import ModelSettings
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import open_corpus
 
 

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from textsvm.corpus import read_table
 from textsvm.corpus.delimited import _regular_columns
-from textsvm.decoding import decode
 from textsvm.errors import DataError
+from textsvm.files.decoding import decode
 
 TEXTS = ["Café “bill”, charged twice", "The app crashes; again", "Where is my parcel", "Too late"]
 LABELS = ["NA", "None", "007", "NA"]

@@ -14,7 +14,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from textsvm.corpus import memory_corpus, open_corpus
 from textsvm.errors import DataError
-from textsvm.rows import stack
+from textsvm.numerics.rows import stack
 
 
 def test_a_folder_has_a_subfolder_for_each_label(save, read, tmp_path):

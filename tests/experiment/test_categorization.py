@@ -5,7 +5,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from textsvm import TextSVMError
-from textsvm.experiment import categorization, evaluate, run
+from textsvm.experiment import categorization_run as categorization
+from textsvm.experiment import evaluate, run
 from textsvm.output import read_predictions
 
 PAGE = {"report.page": True}

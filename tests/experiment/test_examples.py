@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textsvm.categorize.decisions import Rule
-from textsvm.experiment.answers import Answers
 from textsvm.experiment.examples import EXCERPT, _worst, excerpt
+from textsvm.experiment.given_labels import Answers
 
 
 def test_the_excerpt_goes_where_the_deciding_words_are():

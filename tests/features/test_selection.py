@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 from sklearn.feature_selection import mutual_info_classif
 
-from textsvm.config.text import SelectSettings, WeightingSettings
+from textsvm.config.text_settings import SelectSettings, WeightingSettings
 from textsvm.features.selection import chi2, mutual_information, viewer
-from textsvm.rows import as_rows
+from textsvm.numerics.rows import as_rows
 
 
 def presence(seed):

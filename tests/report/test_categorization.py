@@ -3,7 +3,7 @@ import json
 from xml.etree import ElementTree
 
 from textsvm.experiment import show
-from textsvm.report.categorization import write_report
+from textsvm.report.categorization_report import write_report
 
 
 def test_the_page_comes_from_results_json_alone(awkward_run, tmp_path):

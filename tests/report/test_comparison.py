@@ -1,5 +1,5 @@
 from textsvm.experiment import show
-from textsvm.report.comparison import write_comparison
+from textsvm.report.comparison_report import write_comparison
 
 
 def test_the_page_comes_from_the_results_alone(awkward_comparison, tmp_path):

@@ -10,12 +10,12 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel, sigmoid_kern
 from sklearn.svm import SVC
 
 from textsvm.errors import DataError
-from textsvm.rows import as_rows, from_mask
-from textsvm.svm import smo
-from textsvm.svm.gram import on_demand, precomputed
-from textsvm.svm.kernel_health import advise, examine
-from textsvm.svm.kernel_svm import fit_kernel
-from textsvm.svm.kernels import LINEAR, Part, scaled_gamma
+from textsvm.numerics.rows import as_rows, from_mask
+from textsvm.svm.kernel import smo
+from textsvm.svm.kernel.gram import on_demand, precomputed
+from textsvm.svm.kernel.kernel_health import advise, examine
+from textsvm.svm.kernel.kernel_svm import fit_kernel
+from textsvm.svm.kernel.kernels import LINEAR, Part, scaled_gamma
 from textsvm.svm.problem import Problem, View
 
 RBF = (Part("rbf", 0.8),)

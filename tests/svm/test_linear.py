@@ -5,11 +5,11 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from textsvm import TextVectorizer
-from textsvm.config.text import SelectSettings, WeightingSettings
+from textsvm.config.text_settings import SelectSettings, WeightingSettings
 from textsvm.features.selection import viewer
-from textsvm.rows import as_rows
-from textsvm.svm import linear
-from textsvm.svm.linear import fit_linear
+from textsvm.numerics.rows import as_rows
+from textsvm.svm.linear import linear_svm as linear
+from textsvm.svm.linear.linear_svm import fit_linear
 from textsvm.svm.problem import Problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from textsvm.rows import as_rows, from_mask
-from textsvm.svm.perceptron import fit_perceptrons, novikoff_bound, widest_margins
+from textsvm.numerics.rows import as_rows, from_mask
+from textsvm.svm.linear.perceptron import fit_perceptrons, novikoff_bound, widest_margins
 from textsvm.svm.problem import Problem
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from textsvm.svm.proximal import RIDGE, dual_operator, even_chances, leave_out
+from textsvm.svm.least_squares import RIDGE, dual_operator, even_chances, leave_out
 
 X = np.random.default_rng(0).normal(size=(18, 40)) / 6
 TARGETS = np.eye(3)[np.repeat([0, 0, 0, 0, 0, 1, 1, 2, 2], 2)]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 from sklearn.svm import SVC
 
-from textsvm.svm.separation import searchable_size, separable, smallest_planes
+from textsvm.svm.planes.separation import searchable_size, separable, smallest_planes
 
 
 def by_linprog(X, signs, size):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from textsvm.svm.hyperplane import NU_GRID
-from textsvm.svm.sparse import fit_sparse
+from textsvm.svm.planes.hyperplane import NU_GRID
+from textsvm.svm.planes.sparse_svm import fit_sparse
 
 
 @pytest.fixture(scope="module")

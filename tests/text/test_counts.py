@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.config.text import TextSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.errors import ConfigError
 from textsvm.text import count_terms, tokenize
 from textsvm.text.marking import locate

@@ -7,7 +7,7 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.config.text import TextSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.errors import ConfigError, DataError
 from textsvm.text import tokenize
 from textsvm.text import tokens as tokens_module

@@ -3,14 +3,12 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from textsvm.authorship.classifier import fit_svm, svm_finding
 from textsvm.authorship.comparisons import Record, compare, picture, planes_beside
 from textsvm.authorship.delta import cosine_delta
 from textsvm.authorship.evidence import Finding, work_folds
 from textsvm.authorship.from_table import read_rates, study_tables
 from textsvm.authorship.from_texts import study_texts
 from textsvm.authorship.likeness import unlikeness
-from textsvm.authorship.planes import Contest, plane_finding
 from textsvm.authorship.samples import (
     Samples,
     cut_samples,
@@ -18,14 +16,16 @@ from textsvm.authorship.samples import (
     mean_by_text,
     sample_length,
 )
-from textsvm.authorship.sources import read_texts
 from textsvm.authorship.study import Study
 from textsvm.authorship.style import describe_style
+from textsvm.authorship.style_svm import fit_svm, svm_finding
+from textsvm.authorship.text_sources import read_texts
 from textsvm.authorship.verdicts import describe_authors, describe_record, judge
+from textsvm.authorship.word_planes import Contest, plane_finding
 from textsvm.config import Settings
-from textsvm.config.attribution import AttributionSettings
+from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.errors import ConfigError, DataError
-from textsvm.progress import stage
+from textsvm.runtime.progress import stage
 
 #: Past this many, five folds measure about as well as ten.
 _MANY_SAMPLES = 300

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textsvm.authorship.evidence import Chance, Finding
-from textsvm.authorship.planes import Contest, published_plane, shared_words, votes_above
 from textsvm.authorship.study import Study
-from textsvm.config.attribution import AttributionSettings
-from textsvm.svm.separation import searchable_size
-from textsvm.svm.sparse import SparseFit
+from textsvm.authorship.word_planes import Contest, published_plane, shared_words, votes_above
+from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.svm.planes.separation import searchable_size
+from textsvm.svm.planes.sparse_svm import SparseFit
 
 Record = dict[str, Any]
 #: All planes vote, but only the widest are written out.

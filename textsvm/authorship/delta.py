@@ -7,7 +7,7 @@ whoever has the most.
 import numpy as np
 
 from textsvm.authorship.study import FREQUENT_WORDS, Study
-from textsvm.svm.sparse import standardize
+from textsvm.svm.planes.sparse_svm import standardize
 
 
 def cosine_delta(study: Study) -> np.ndarray:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from textsvm.authorship.study import Study
-from textsvm.folds import assign_folds
-from textsvm.rows import from_classes
+from textsvm.evaluation.folds import assign_folds
+from textsvm.numerics.rows import from_classes
 
 
 @dataclass(frozen=True)

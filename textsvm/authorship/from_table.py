@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from textsvm.authorship.study import Study, listed_words, number_authors, published_words
-from textsvm.config.attribution import AttributionSettings
-from textsvm.config.data import DataSettings
+from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import read_table
 from textsvm.corpus.formats import format_of
 from textsvm.corpus.records import quoted, some

@@ -8,7 +8,6 @@ import numpy as np
 from textsvm.authorship.edition import even_out, merge_f_and_s, misread_texts, name_pattern
 from textsvm.authorship.reprints import repeated_texts
 from textsvm.authorship.samples import WITH_PUNCTUATION, is_word, word_counts, words_only
-from textsvm.authorship.sources import Text
 from textsvm.authorship.study import (
     FREQUENT_WORDS,
     Study,
@@ -16,7 +15,8 @@ from textsvm.authorship.study import (
     number_authors,
     published_words,
 )
-from textsvm.config.attribution import AttributionSettings
+from textsvm.authorship.text_sources import Text
+from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.records import some
 from textsvm.errors import DataError

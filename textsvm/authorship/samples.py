@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from textsvm.config.text import TextSettings
-from textsvm.rows import offsets
+from textsvm.config.text_settings import TextSettings
+from textsvm.numerics.rows import offsets
 from textsvm.text.counts import count_terms
 from textsvm.text.tokens import Tokens
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from textsvm.config.attribution import AttributionSettings
-from textsvm.config.text import TextSettings
+from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import number_labels
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.records import some
 from textsvm.corpus.streams import reading
-from textsvm.decoding import decode
 from textsvm.errors import ConfigError, DataError, suggest
-from textsvm.storage import BUNDLED
+from textsvm.files.decoding import decode
+from textsvm.files.storage import BUNDLED
 from textsvm.text.tokens import Tokens, tokenize
 
 MOST_AUTHORS, MOST_KNOWN_TEXTS = 1000, 6000

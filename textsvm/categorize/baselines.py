@@ -9,11 +9,11 @@ import numpy as np
 
 from textsvm.categorize.linear_learner import LinearScorer
 from textsvm.categorize.scorer import Learned
-from textsvm.config.model import ModelSettings
+from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import DataError
-from textsvm.parallel import spread
-from textsvm.progress import stage
-from textsvm.rows import Rows, offsets, stack
+from textsvm.numerics.rows import Rows, offsets, stack
+from textsvm.runtime.parallel import spread
+from textsvm.runtime.progress import stage
 from textsvm.svm.problem import Problem, restrict
 
 #: Weighted term frequencies are far below 1, so Laplace's 1 would drown them.

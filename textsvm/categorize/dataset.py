@@ -7,15 +7,15 @@ from typing import cast
 
 import numpy as np
 
-from textsvm import folds
 from textsvm.categorize.reading import read_documents
 from textsvm.config import Settings
-from textsvm.config.text import TextSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.corpus.labels import number_labels
 from textsvm.corpus.records import Corpus
 from textsvm.errors import DataError
-from textsvm.progress import stage
-from textsvm.rows import Rows
+from textsvm.evaluation import folds
+from textsvm.numerics.rows import Rows
+from textsvm.runtime.progress import stage
 from textsvm.text import Tokens, Vocabulary, count_terms
 from textsvm.text.copies import find_copies, fingerprints
 from textsvm.text.tokens import tokenizer_of

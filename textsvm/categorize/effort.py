@@ -1,10 +1,10 @@
 """What training will take, estimated before any term is counted."""
 
-from textsvm import memory
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.validation import Plan
 from textsvm.config import Settings
-from textsvm.parallel import thread_count
+from textsvm.runtime import memory
+from textsvm.runtime.parallel import thread_count
 
 
 def require_memory(dataset: Dataset, settings: Settings) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 
 from textsvm.categorize.scorer import Learned
 from textsvm.config import Settings
-from textsvm.config.model import ModelSettings
+from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import ConfigError, DataError, suggest
 from textsvm.features.selection import viewer
 from textsvm.features.weighting import Weighting, learn_weighting
-from textsvm.rows import Rows
+from textsvm.numerics.rows import Rows
+from textsvm.svm.kernel.smo import NoOptimumError
 from textsvm.svm.problem import Problem, balanced_weights
-from textsvm.svm.smo import NoOptimumError
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ import numpy as np
 
 from textsvm.categorize.linear_learner import LinearScorer
 from textsvm.categorize.scorer import Learned, Scorer
-from textsvm.config.model import HIGHEST_DEGREE, ModelSettings
-from textsvm.rows import Rows, checked, rows_from_arrays
-from textsvm.svm.expansion import Expansion
-from textsvm.svm.kernel_health import advise, examine
-from textsvm.svm.kernel_svm import CACHE_SIZE, KernelFit, fit_kernel
-from textsvm.svm.kernels import KINDS, Kernel, Part, is_linear, make_kernel, scaled_gamma
+from textsvm.config.model_settings import HIGHEST_DEGREE, ModelSettings
+from textsvm.numerics.rows import Rows, checked, rows_from_arrays
+from textsvm.svm.kernel.expansion import Expansion
+from textsvm.svm.kernel.kernel_health import advise, examine
+from textsvm.svm.kernel.kernel_svm import CACHE_SIZE, KernelFit, fit_kernel
+from textsvm.svm.kernel.kernels import KINDS, Kernel, Part, is_linear, make_kernel, scaled_gamma
+from textsvm.svm.kernel.smo import Solution
 from textsvm.svm.problem import Problem, View, restrict
-from textsvm.svm.smo import Solution
 
 _NAMES = list(KINDS)
 #: Past this many support vectors in all, each label lists only its share of them.

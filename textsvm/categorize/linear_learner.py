@@ -7,11 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from textsvm.categorize.scorer import Learned
-from textsvm.config.model import ModelSettings
-from textsvm.jit import compiled
-from textsvm.parallel import threaded
-from textsvm.rows import Rows, checked, rows_from_arrays, spans
-from textsvm.svm.linear import fit_linear
+from textsvm.config.model_settings import ModelSettings
+from textsvm.numerics.jit import compiled
+from textsvm.numerics.rows import Rows, checked, rows_from_arrays, spans
+from textsvm.runtime.parallel import threaded
+from textsvm.svm.linear.linear_svm import fit_linear
 from textsvm.svm.problem import Problem
 
 

@@ -13,7 +13,7 @@ from textsvm.categorize.scorer import Scorer
 from textsvm.config import Settings
 from textsvm.errors import DataError, TextSVMError
 from textsvm.features.encoder import Encoder
-from textsvm.rows import Rows
+from textsvm.numerics.rows import Rows
 from textsvm.text import Tokens, tokenize
 from textsvm.text.marking import by_word, locate
 

@@ -20,8 +20,8 @@ from textsvm.config import Settings
 from textsvm.errors import ModelFileError
 from textsvm.features.encoder import Encoder
 from textsvm.features.weighting import Weighting
-from textsvm.rows import checked
-from textsvm.storage import replacing
+from textsvm.files.storage import replacing
+from textsvm.numerics.rows import checked
 from textsvm.text.stored import vocabulary_arrays, vocabulary_from_arrays
 
 FORMAT = 1

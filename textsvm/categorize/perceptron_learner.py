@@ -8,9 +8,9 @@ import numpy as np
 
 from textsvm.categorize.linear_learner import LinearScorer
 from textsvm.categorize.scorer import Learned
-from textsvm.config.model import ModelSettings
-from textsvm.rows import stack
-from textsvm.svm.perceptron import (
+from textsvm.config.model_settings import ModelSettings
+from textsvm.numerics.rows import stack
+from textsvm.svm.linear.perceptron import (
     EPOCHS,
     Perceptron,
     fit_perceptrons,

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from textsvm import memory
-from textsvm.config.text import TextSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.corpus.records import Batch, Corpus, Shard, notify
 from textsvm.errors import DataError
-from textsvm.parallel import cluster, spread, threaded
-from textsvm.progress import stage
-from textsvm.rows import Rows, stack
+from textsvm.numerics.rows import Rows, stack
+from textsvm.runtime import memory
+from textsvm.runtime.parallel import cluster, spread, threaded
+from textsvm.runtime.progress import stage
 from textsvm.text.tokens import Piece, Tokens, merge, pieces_of, scan
 
 _Read = tuple[list[Batch], list[Piece]]

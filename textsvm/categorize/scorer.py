@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from textsvm.rows import Rows
+from textsvm.numerics.rows import Rows
 
 
 class Scorer(Protocol):

@@ -26,7 +26,7 @@ from textsvm.errors import ConfigError, DataError
 from textsvm.evaluation.metrics import count
 from textsvm.evaluation.search import search
 from textsvm.features.encoder import Encoder
-from textsvm.progress import stage
+from textsvm.runtime.progress import stage
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.decisions import RIVALRY, Rule, tune_thresholds
 from textsvm.categorize.fitting import Examples, fit
 from textsvm.config import Settings, override
+from textsvm.evaluation.folds import assign_folds, hold_out
 from textsvm.evaluation.metrics import decision_metrics
-from textsvm.folds import assign_folds, hold_out
-from textsvm.parallel import cluster, spread
-from textsvm.rows import Rows, stack
+from textsvm.numerics.rows import Rows, stack
+from textsvm.runtime.parallel import cluster, spread
 
 #: A larger corpus is validated on a sample of about this many documents, or fewer in a search.
 _SAMPLE, _SEARCH_SAMPLE = 100_000, 30_000

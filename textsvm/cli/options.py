@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from textsvm import progress
+from textsvm.runtime import progress
 
 if TYPE_CHECKING:
     from textsvm.config import Settings
-    from textsvm.config.data import DataSettings
+    from textsvm.config.data_settings import DataSettings
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path)
@@ -108,7 +108,7 @@ def data_settings(flags: Mapping[str, Any]) -> "DataSettings":
 def protect_inputs(output: Path, *sources: str | Path | None) -> None:
     """Refuse an output that is one of the files read, also by a pattern or on standard input."""
     from textsvm.corpus import source_paths
-    from textsvm.storage import refuse_to_replace
+    from textsvm.files.storage import refuse_to_replace
 
     names = ["/dev/stdin" if source == "-" else source for source in sources if source]
     refuse_to_replace(output, [path for name in names for path in source_paths(name)])
@@ -119,7 +119,7 @@ def working(address: str | None = None, *, shown: bool = True) -> Iterator[None]
     """Show progress inside this block, and use the cluster at `address` if there is one."""
     with ExitStack() as stack:
         if address:
-            from textsvm.cluster import connected
+            from textsvm.runtime.cluster import connected
 
             stack.enter_context(connected(address))
         if shown:

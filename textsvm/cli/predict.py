@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from textsvm import progress
 from textsvm.cli import options
 from textsvm.errors import DataError, TextSVMError
+from textsvm.runtime import progress
 
 _FORMS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}
 _COUNT = click.IntRange(1, 2**31 - 1)

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from textsvm import progress
 from textsvm.cli import options
 from textsvm.errors import ConfigError, TextSVMError
+from textsvm.runtime import progress
 
 
 @click.command(short_help="Learn a model from labelled documents.")

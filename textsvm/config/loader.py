@@ -14,7 +14,7 @@ from textsvm.config.section import Changes
 from textsvm.config.settings import SearchSettings, Settings
 from textsvm.config.yaml_files import parse_yaml, read_yaml
 from textsvm.errors import ConfigError, suggest
-from textsvm.storage import BUNDLED
+from textsvm.files.storage import BUNDLED
 
 ConfigSource = str | Path | Mapping[str, Any] | Settings
 MAX_CANDIDATES = 10_000

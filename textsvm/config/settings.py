@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PrivateAttr
 
-from textsvm.config.attribution import AttributionSettings
-from textsvm.config.data import DataSettings
-from textsvm.config.model import ModelSettings
+from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.config.data_settings import DataSettings
+from textsvm.config.model_settings import ModelSettings
 from textsvm.config.reporting import CompareSettings, ReportSettings
 from textsvm.config.section import Changes, Fraction, Positive, Section
-from textsvm.config.text import SelectSettings, TextSettings, WeightingSettings
+from textsvm.config.text_settings import SelectSettings, TextSettings, WeightingSettings
 
 
 class ValidationSettings(Section):

@@ -13,7 +13,7 @@ MAX_VALUES = 200_000
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
     """The mapping in a config file."""
-    from textsvm.decoding import decode
+    from textsvm.files.decoding import decode
 
     try:
         with path.open("rb") as file:

@@ -2,8 +2,8 @@
 
 from textsvm.corpus.folders import list_texts
 from textsvm.corpus.formats import read_table
+from textsvm.corpus.in_memory import memory_corpus
 from textsvm.corpus.labels import number_labels
-from textsvm.corpus.memory import memory_corpus
 from textsvm.corpus.records import Batch, Corpus, Expected
 from textsvm.corpus.sources import open_corpus, source_paths
 

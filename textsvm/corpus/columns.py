@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import SWITCHES
 from textsvm.corpus.records import quoted
 from textsvm.corpus.table import LABEL_NAMES, TEXT_NAMES, Table, as_text, name_key

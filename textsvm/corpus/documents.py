@@ -6,7 +6,7 @@ from functools import partial
 from itertools import compress
 from typing import Any
 
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import LabelReader, find_label_reader
 from textsvm.corpus.columns import Columns, find_columns
 from textsvm.corpus.dates import find_date_format, read_dates

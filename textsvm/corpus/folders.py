@@ -9,8 +9,8 @@ from pathlib import Path
 from textsvm.corpus.giveaways import prefix_notices
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus, notify, some
 from textsvm.corpus.streams import reading, too_long
-from textsvm.decoding import decode
 from textsvm.errors import DataError
+from textsvm.files.decoding import decode
 
 NOT_TEXT = frozenset(
     {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".pages", ".ppt", ".pptx", ".msg"}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from textsvm.config.data import DataSettings, Format
+from textsvm.config.data_settings import DataSettings, Format
 from textsvm.corpus import lines
 from textsvm.corpus.delimited import delimited_table, find_dialect, fit
 from textsvm.corpus.folders import NOT_TEXT

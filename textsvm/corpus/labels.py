@@ -12,7 +12,7 @@ from textsvm.corpus.records import quoted, some
 from textsvm.errors import DataError
 
 if TYPE_CHECKING:
-    from textsvm.rows import Rows
+    from textsvm.numerics.rows import Rows
 
 MOST_LABELS = 50_000
 _WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
@@ -44,7 +44,7 @@ def number_labels(
     # Reading needs neither NumPy nor Numba, and starts sooner without them.
     import numpy as np
 
-    from textsvm.rows import Rows, offsets
+    from textsvm.numerics.rows import Rows, offsets
 
     typed = list(chain.from_iterable(labels))
     counts = Counter(typed)

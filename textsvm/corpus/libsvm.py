@@ -12,7 +12,7 @@ import numpy as np
 from textsvm.corpus.records import Batch, Corpus
 from textsvm.corpus.streams import TextFile
 from textsvm.errors import DataError
-from textsvm.rows import Rows, offsets
+from textsvm.numerics.rows import Rows, offsets
 
 HIGHEST_INDEX = 50_000_000
 _HEAD = re.compile(r"\s*(?:([^\s:]+(?:(?<=,)\s+[^\s:]+)*)(?:\s+|$))?(?:qid:\d+\s*)?")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from textsvm.rows import Rows
+    from textsvm.numerics.rows import Rows
 
 #: About how much text a batch holds.
 BATCH_SIZE = 2**22

@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.documents import table_corpus
 from textsvm.corpus.folders import folder_corpus, list_texts
 from textsvm.corpus.formats import format_of, open_file
+from textsvm.corpus.in_memory import memory_corpus
 from textsvm.corpus.libraries import read_nltk, read_sklearn
-from textsvm.corpus.memory import memory_corpus
 from textsvm.corpus.records import Batch, Corpus, Expected, Shard, notify, some
 from textsvm.errors import DataError
 

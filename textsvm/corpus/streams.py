@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT
-from textsvm.decoding import Decoder, encoding_of
 from textsvm.errors import DataError
+from textsvm.files.decoding import Decoder, encoding_of
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 #: A JSON file may hold all its documents on one line.

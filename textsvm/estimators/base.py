@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from textsvm.errors import DataError
-from textsvm.rows import Rows, as_rows, from_classes
+from textsvm.numerics.rows import Rows, as_rows, from_classes
 from textsvm.svm.problem import Problem, balanced_weights
 
 _MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}

@@ -10,12 +10,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from textsvm.config import load_config
-from textsvm.config.text import WeightingSettings
-from textsvm.corpus.memory import checked_texts
+from textsvm.config.text_settings import WeightingSettings
+from textsvm.corpus.in_memory import checked_texts
 from textsvm.errors import DataError
 from textsvm.features.encoder import Encoder
 from textsvm.features.weighting import learn_weighting
-from textsvm.rows import Rows
+from textsvm.numerics.rows import Rows
 from textsvm.svm.problem import View, restrict
 from textsvm.text import count_terms, tokenize
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textsvm.evaluation.metrics import places, ratio
-from textsvm.parallel import threaded
+from textsvm.runtime.parallel import threaded
 
 CUTOFFS = (1, 3, 5)
 _BLOCK_CELLS = 1 << 22

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from textsvm.config import Settings, override, search_steps
 from textsvm.config.section import Changes
 from textsvm.errors import ConfigError
-from textsvm.progress import stage
+from textsvm.runtime.progress import stage
 
 Outcome = TypeVar("Outcome")
 

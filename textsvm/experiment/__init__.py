@@ -1,6 +1,6 @@
 """Experiments: a config in, a run folder out."""
 
-from textsvm.experiment.categorization import evaluate
+from textsvm.experiment.categorization_run import evaluate
 from textsvm.experiment.comparison import compare
 from textsvm.experiment.dispatch import run, show
 from textsvm.experiment.folder import Run

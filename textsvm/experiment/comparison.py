@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from textsvm import progress
 from textsvm.corpus.labels import number_labels
 from textsvm.errors import ConfigError, suggest
 from textsvm.evaluation import uncertainty
@@ -19,7 +18,8 @@ from textsvm.experiment.folder import (
     write_results,
 )
 from textsvm.experiment.systems import Labels, System, true_labels
-from textsvm.report.comparison import write_comparison
+from textsvm.report.comparison_report import write_comparison
+from textsvm.runtime import progress
 
 METRICS = ("accuracy", "micro_f1", "macro_f1")
 

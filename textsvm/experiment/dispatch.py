@@ -5,11 +5,11 @@ from pathlib import Path
 
 from textsvm.config import ConfigSource, load_config
 from textsvm.config.section import Changes
-from textsvm.experiment.categorization import run_categorization
+from textsvm.experiment.categorization_run import run_categorization
 from textsvm.experiment.folder import Run
 from textsvm.experiment.variants import run_variants
-from textsvm.report.categorization import show_categorization
-from textsvm.report.comparison import show_comparison
+from textsvm.report.categorization_report import show_categorization
+from textsvm.report.comparison_report import show_comparison
 from textsvm.report.terminal import say, warn
 
 
@@ -25,7 +25,7 @@ def run(
     """
     settings = load_config(config, assignments)
     if settings.task == "attribute":
-        from textsvm.experiment.attribution import run_attribution
+        from textsvm.experiment.attribution_run import run_attribution
 
         return run_attribution(settings, out)
     if settings.compare.wanted:
@@ -38,7 +38,7 @@ def show(run: Run) -> None:
     results = run.results
     warn(results["notices"])
     if results["task"] == "attribute":
-        from textsvm.report.attribution import show_attribution
+        from textsvm.report.attribution_report import show_attribution
 
         show_attribution(results)
     elif "variants" in results:

@@ -8,8 +8,8 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.validation import HeldOut
 from textsvm.evaluation.metrics import count, places
-from textsvm.experiment.answers import Answers
 from textsvm.experiment.folder import Results
+from textsvm.experiment.given_labels import Answers
 from textsvm.experiment.measuring import Scored
 
 EXCERPT = 360

@@ -15,7 +15,7 @@ import orjson
 from textsvm import __version__
 from textsvm.config import Settings, dump_config
 from textsvm.errors import DataError, TextSVMError
-from textsvm.storage import new_folder, replacing
+from textsvm.files.storage import new_folder, replacing
 
 if TYPE_CHECKING:
     from textsvm.categorize.model import Model

@@ -10,8 +10,8 @@ from textsvm.evaluation import confidence
 from textsvm.evaluation.metrics import confusions, count, decision_metrics
 from textsvm.evaluation.ranking import precision_recall_curve, rank_labels, ranking_metrics
 from textsvm.evaluation.uncertainty import bootstrap_intervals
-from textsvm.experiment.answers import Answers, widen
 from textsvm.experiment.folder import Results
+from textsvm.experiment.given_labels import Answers, widen
 
 MOST_CONFUSIONS = 2000
 CURVES = 5

@@ -9,7 +9,7 @@ import orjson
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.config import Settings
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import open_corpus
 from textsvm.corpus.records import Expected
 from textsvm.errors import ConfigError

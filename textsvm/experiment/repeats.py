@@ -11,13 +11,13 @@ from textsvm.categorize.model import Model
 from textsvm.categorize.training import train
 from textsvm.config import Settings, override
 from textsvm.errors import DataError
+from textsvm.evaluation.folds import assign_folds
 from textsvm.evaluation.metrics import decision_metrics
 from textsvm.evaluation.ranking import ranking_metrics
 from textsvm.experiment import advice
 from textsvm.experiment.folder import Results
 from textsvm.experiment.measuring import Scored, measure, score, training_scores
 from textsvm.experiment.parts import Parts
-from textsvm.folds import assign_folds
 
 
 def _splits(parts: Parts, settings: Settings) -> Iterator[tuple[Dataset, Dataset, np.ndarray]]:

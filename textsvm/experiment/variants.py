@@ -9,20 +9,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from textsvm import progress
 from textsvm.categorize.model_file import load_model, save_model
 from textsvm.config import Settings, dump_config, override
 from textsvm.config.reporting import CompareSettings
 from textsvm.errors import ConfigError, TextSVMError
 from textsvm.experiment import advice
-from textsvm.experiment.answers import write_answers
 from textsvm.experiment.comparison import compare_systems
 from textsvm.experiment.folder import Run, claim_folder, provenance, read_results, write_results
+from textsvm.experiment.given_labels import write_answers
 from textsvm.experiment.parts import Parts, read_parts
 from textsvm.experiment.repeats import repeat
 from textsvm.experiment.systems import Labels, System
-from textsvm.report.comparison import write_comparison
-from textsvm.storage import new_folder
+from textsvm.files.storage import new_folder
+from textsvm.report.comparison_report import write_comparison
+from textsvm.runtime import progress
 
 DEFAULT_FOLDS = 5
 #: The results of the winner that stand as the whole run's.

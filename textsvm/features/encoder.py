@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from textsvm.features.weighting import Weighting
-from textsvm.rows import Rows
+from textsvm.numerics.rows import Rows
 from textsvm.text import Tokens, Vocabulary
 
 

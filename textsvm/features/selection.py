@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textsvm.config.text import SelectSettings, WeightingSettings
+from textsvm.config.text_settings import SelectSettings, WeightingSettings
 from textsvm.features.weighting import document_frequencies
-from textsvm.rows import Rows
+from textsvm.numerics.rows import Rows
 from textsvm.svm.problem import View
 
 

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from textsvm.config.text import TextSettings, WeightingSettings
-from textsvm.jit import compiled, vectorized
-from textsvm.parallel import checkpoint
-from textsvm.rows import Rows
+from textsvm.config.text_settings import TextSettings, WeightingSettings
+from textsvm.numerics.jit import compiled, vectorized
+from textsvm.numerics.rows import Rows
+from textsvm.runtime.parallel import checkpoint
 
 _BINARY, _RAW, _LOG = range(3)
 _TF = {"binary": _BINARY, "raw": _RAW, "log": _LOG}

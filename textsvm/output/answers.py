@@ -9,7 +9,7 @@ import numpy as np
 
 from textsvm.categorize.model import Explanation, Model
 from textsvm.corpus import Batch
-from textsvm.rows import Rows, offsets
+from textsvm.numerics.rows import Rows, offsets
 
 #: With more labels than this, not every score is written.
 MANY_LABELS = 1000

@@ -13,9 +13,9 @@ import orjson
 
 from textsvm.corpus import Batch
 from textsvm.corpus.table import as_text
-from textsvm.jit import compiled, inlined
+from textsvm.numerics.jit import compiled, inlined
+from textsvm.numerics.rows import Rows, offsets
 from textsvm.output.answers import MANY_LABELS, Answers, Request, best_labels, kept_columns
-from textsvm.rows import Rows, offsets
 
 #: With very many labels, a record holds the scores of the labels given and of these few best.
 BEST_FEW = 10

@@ -7,14 +7,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from textsvm import parallel
 from textsvm.corpus import Batch, Corpus
 from textsvm.corpus.records import notify
-from textsvm.output import rows
+from textsvm.files.storage import replacing
+from textsvm.output import table_rows as rows
 from textsvm.output.answers import MANY_LABELS, Answers, Request, answer, pieces
 from textsvm.output.json_lines import BEST_FEW, json_lines
 from textsvm.output.spreadsheets import csv_bytes, write_xlsx
-from textsvm.storage import replacing
+from textsvm.runtime import parallel
 
 #: How many words explain a label where a person reads it.
 _WORDS = 10

@@ -13,13 +13,13 @@ from typing import Any
 
 import orjson
 
-from textsvm.config.data import DataSettings
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import LabelReader
 from textsvm.corpus.formats import open_table
 from textsvm.corpus.records import quoted
 from textsvm.corpus.table import as_text, name_key
 from textsvm.errors import DataError, TextSVMError
-from textsvm.storage import replacing
+from textsvm.files.storage import replacing
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_576, 16_384, 32_767
 _NUMBER = r"[-+]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textsvm.jit import compiled
-from textsvm.rows import Rows
+from textsvm.numerics.jit import compiled
+from textsvm.numerics.rows import Rows
 
 
 class View(NamedTuple):

@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 
-from textsvm.jit import compiled
-from textsvm.parallel import threaded
-from textsvm.rows import spans
+from textsvm.numerics.jit import compiled
+from textsvm.numerics.rows import spans
+from textsvm.runtime.parallel import threaded
 from textsvm.text.tokens import Tokens
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)

@@ -7,9 +7,9 @@ from itertools import compress, repeat
 
 import numpy as np
 
-from textsvm.config.text import TextSettings
-from textsvm.parallel import threaded
-from textsvm.rows import Rows, gather, offsets, side_by_side
+from textsvm.config.text_settings import TextSettings
+from textsvm.numerics.rows import Rows, gather, offsets, side_by_side
+from textsvm.runtime.parallel import threaded
 from textsvm.text.ngrams import UNKNOWN, Tree, Units, grow_tree
 from textsvm.text.scanner import number_spelled
 from textsvm.text.stop_words import stop_words

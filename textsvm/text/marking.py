@@ -7,8 +7,8 @@ from itertools import accumulate, compress
 
 import numpy as np
 
-from textsvm.config.text import TextSettings
-from textsvm.rows import offsets
+from textsvm.config.text_settings import TextSettings
+from textsvm.numerics.rows import offsets
 from textsvm.text.characters import fold
 from textsvm.text.counts import Vocabulary, WordTerms, stems_of
 from textsvm.text.scanner import find_words

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textsvm.jit import compiled, inlined
-from textsvm.parallel import checkpoint
-from textsvm.rows import Rows, spans
+from textsvm.numerics.jit import compiled, inlined
+from textsvm.numerics.rows import Rows, spans
+from textsvm.runtime.parallel import checkpoint
 
 #: A unit that the tree has never seen. No n-gram reaches across one.
 UNKNOWN = 0xFFFFFFFF

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from textsvm.jit import compiled, inlined
-from textsvm.rows import offsets
+from textsvm.numerics.jit import compiled, inlined
+from textsvm.numerics.rows import offsets
 from textsvm.text.characters import LETTER, MARK, SYMBOL, UNSPACED, character_kinds
 
 _PADDING = bytes(8)  # Words are read eight bytes at a time.

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from textsvm.config.text import TextSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.errors import ConfigError
 from textsvm.text.tokens import tokenize
 
@@ -45,7 +45,7 @@ def stop_words(settings: TextSettings) -> frozenset[str]:
 
 
 def _from_file(path: Path) -> str:
-    from textsvm.decoding import decode
+    from textsvm.files.decoding import decode
 
     try:
         return re.sub(r"(?m)^[ \t]*#.*", "", decode(path.read_bytes(), str(path)))

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from textsvm.config.text import TextSettings
-from textsvm.rows import checked
+from textsvm.config.text_settings import TextSettings
+from textsvm.numerics.rows import checked
 from textsvm.text.counts import CharacterTerms, Vocabulary, WordTerms
 from textsvm.text.ngrams import Tree
 from textsvm.text.tokens import decode_words, encode_words

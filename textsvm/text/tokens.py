@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textsvm.config.text import TextSettings
+from textsvm.config.text_settings import TextSettings
 from textsvm.errors import ConfigError, DataError, suggest
-from textsvm.parallel import threaded
-from textsvm.rows import offsets, spans, take_pieces
+from textsvm.numerics.rows import offsets, spans, take_pieces
+from textsvm.runtime.parallel import threaded
 from textsvm.text.characters import fold
 from textsvm.text.posts import strip_post
 from textsvm.text.scanner import find_words, number_spelled, number_words

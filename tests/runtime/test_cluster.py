@@ -1,0 +1,85 @@
+import json
+import os
+import socket
+
+import numpy as np
+import pytest
+
+from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.training import train
+from textsvm.cli import main
+from textsvm.config import load_config
+from textsvm.corpus import open_corpus
+from textsvm.errors import TextSVMError
+from textsvm.runtime import cluster, parallel
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def workers():
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as started:
+        yield started
+
+
+@pytest.fixture
+def shards(reuters, tmp_path):
+    records = list(zip(reuters.train_texts[:600], reuters.train_labels, strict=False))
+    (tmp_path / "shards").mkdir()
+    for i in range(3):
+        lines = [json.dumps({"text": text, "labels": labels}) for text, labels in records[i::3]]
+        (tmp_path / "shards" / f"{i}.jsonl").write_text("\n".join(lines))
+    return tmp_path / "shards"
+
+
+def test_two_workers_give_the_predictions_of_one_machine(workers, shards, tmp_path):
+    outputs = []
+    for flags in ([], ["--cluster", workers.scheduler_address]):
+        model, output = tmp_path / "m.tsvm", tmp_path / "p.jsonl"
+        for command in (
+            ["train", shards, "-o", model, "--config", "classic"],
+            ["predict", model, shards, "-o", output],
+        ):
+            with pytest.raises(SystemExit) as exit_:
+                main([*map(str, command), *flags])
+            assert not exit_.value.code
+        outputs.append(output.read_text())
+    assert outputs[0] == outputs[1]
+
+
+def test_a_worker_may_be_killed_midway(workers, shards, tmp_path, reuters):
+    settings = load_config({"validation": {"folds": 3}})
+
+    def scores():
+        model = train(Dataset.read(open_corpus(shards), settings), settings).model
+        return model.rule.margins(model.scores(reuters.test_texts[:100]))
+
+    def sabotaged(function, shared, items):
+        """In each stage, the worker that starts the second task dies with it."""
+        marker = tmp_path / f"died-in{function.__name__}"
+
+        def task(shared, numbered):
+            if numbered[0] == 1 and not marker.exists():
+                marker.touch()
+                os._exit(1)
+            return function(shared, numbered[1])
+
+        return spreader(task, shared, enumerate(items))
+
+    with cluster.connected(workers.scheduler_address):
+        spreader = parallel.cluster.get()
+        parallel.cluster.set(sabotaged)
+        survived = scores()
+    assert len(list(tmp_path.glob("died-in*"))) == 3
+    assert np.array_equal(survived, scores())
+
+
+def test_an_unreachable_scheduler_gives_a_clear_error(monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 1)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(TextSVMError, match="no Dask scheduler"), cluster.connected(address):
+            pass

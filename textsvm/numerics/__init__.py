@@ -1,0 +1,1 @@
+"""What compiled loops stand on: their compiler, vector instructions and sparse layout."""

@@ -1,0 +1,1 @@
+"""Solvers that find a coefficient for each support vector."""

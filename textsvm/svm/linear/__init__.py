@@ -1,0 +1,1 @@
+"""Solvers that find a weight for each column."""

@@ -1,0 +1,162 @@
+"""Rosenblatt's perceptron, as Cristianini and Shawe-Taylor state it.
+
+    if y (w.x + b) <= 0:  w += y x,  b += y R^2
+
+R is the length of the longest document. If some plane separates the data with geometric margin
+m, there are at most `(2 R / m)^2` such mistakes (Novikoff, 1962).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textsvm.numerics.jit import inlined, vectorized
+from textsvm.numerics.rows import Rows, offsets
+from textsvm.runtime.parallel import checkpoint, spread, threaded
+from textsvm.runtime.progress import stage
+from textsvm.svm.kernel.gram import GramPool, slices
+from textsvm.svm.kernel.kernel_svm import CACHE_SIZE
+from textsvm.svm.kernel.kernels import LINEAR
+from textsvm.svm.kernel.smo import NoOptimumError, solve
+from textsvm.svm.problem import Problem, restrict
+
+EPOCHS = 50
+#: A pass shuffles runs of up to this many documents, of which there should be so many.
+_RUN, _FEWEST_RUNS = 32, 200
+_ENTRIES_IN_A_CALL = 50_000_000
+#: Past this many documents, or steps, the widest margin costs more than it is worth.
+_WIDEST_DOCUMENTS, _WIDEST_STEPS = 20_000, 20_000
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    weights: Rows  # One row, over all of the problem's columns.
+    bias: float
+    mistakes: int
+    epochs: int
+    separated: bool
+    radius: float
+    #: The geometric margin of this plane, if it separates two classes.
+    margin: float | None
+
+
+@dataclass(frozen=True)
+class _Task:
+    problem: Problem
+    #: A shuffle of the documents, and their rows in that order.
+    order: np.ndarray
+    rows: Rows
+    epochs: int
+
+
+def fit_perceptrons(problem: Problem, epochs: int = EPOCHS) -> list[Perceptron]:
+    """Train each label until a shuffled pass makes no mistake, or for `epochs` passes."""
+    order = np.random.default_rng(problem.seed).permutation(problem.rows.height)
+    task, fits = _Task(problem, order, problem.rows.take(order), epochs), []
+    with stage("Training", problem.label_count) as advance:
+        for fit in spread(_fit_label, task, range(problem.label_count)):
+            fits.append(fit)
+            advance(1)
+    return fits
+
+
+def widest_margins(problem: Problem, perceptrons: list[Perceptron]) -> list[float | None]:
+    """For each label that was separated, the widest margin that a plane is known to reach.
+
+    Any plane's margin gives a true bound; the hard-margin SVM's gives the tightest.
+    """
+    if problem.rows.height > _WIDEST_DOCUMENTS:
+        return [perceptron.margin for perceptron in perceptrons]
+    pool = GramPool(problem, LINEAR, CACHE_SIZE * 2**20)
+
+    def widest(label: int) -> float | None:
+        own = perceptrons[label].margin
+        if own is None:
+            return own
+        view = problem.view(problem.positives(label)) if problem.view else None
+        signs, costs = problem.signs(label), problem.costs(label, np.inf)
+        try:
+            with pool.borrow(view) as gram:
+                svm = solve(gram, signs, costs, step_limit=_WIDEST_STEPS)
+        except NoOptimumError:  # The margin is too narrow for float32 kernel values.
+            return own
+        return max(own, (svm.margin or 0) * (1 - svm.violation / 2))
+
+    return list(threaded(widest, range(problem.label_count)))
+
+
+def novikoff_bound(radius: float, margin: float) -> float:
+    return (2 * radius / margin) ** 2
+
+
+def _fit_label(task: _Task, label: int) -> Perceptron:
+    problem = task.problem
+    view = problem.view(problem.positives(label)) if problem.view else None
+    rows = restrict(task.rows, view) if view else task.rows
+    signs = problem.signs(label)[task.order]
+    documents = np.flatnonzero(problem.costs(label, 1)[task.order])
+    radius = float(np.sqrt(_longest_squared(rows, documents))) or 1.0
+    size = _ENTRIES_IN_A_CALL * rows.height // (len(rows.data) + rows.height) + 1
+    random, weights = np.random.default_rng(problem.seed), np.zeros(rows.width + 1, np.float32)
+    mistakes, epochs, closest = 0, 0, 0.0
+    while closest <= 0 and epochs < task.epochs:
+        order, closest = _shuffled_runs(documents, random), np.inf
+        for span in slices(len(order), size):
+            checkpoint()
+            made, least = _correct(rows, signs, order[span], radius**2, weights)
+            mistakes, closest = mistakes + made, min(closest, least)
+        epochs += 1
+
+    columns = np.flatnonzero(weights[:-1] != 0).astype(np.uint32)
+    values = weights[columns]
+    has_margin = closest > 0 and np.ptp(signs[documents]) > 0
+    margin = float(closest / np.sqrt(np.square(values).sum())) if has_margin else None
+    if view:
+        columns, values = view.columns[columns], values * view.scale[columns]
+    row = Rows(offsets([len(columns)]), columns, values, problem.rows.width)
+    return Perceptron(row, float(weights[-1]), mistakes, epochs, closest > 0, radius, margin)
+
+
+def _shuffled_runs(documents: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A new order for rows that were shuffled once. Neighbours in memory are far faster to read."""
+    run = min(_RUN, len(documents) // _FEWEST_RUNS + 1)
+    rest = len(documents) % run
+    runs = documents[rest:].reshape(-1, run)
+    return np.concatenate([documents[:rest], runs[random.permutation(len(runs))].ravel()])
+
+
+@inlined
+def _entries(rows: Rows, i: int) -> tuple[np.uint64, np.uint64]:
+    return np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])
+
+
+@vectorized
+def _longest_squared(rows: Rows, documents: np.ndarray) -> float:
+    longest = 0.0
+    for i in documents:
+        start, stop = _entries(rows, i)
+        norm = 0.0
+        for at in range(start, stop):
+            norm += np.float64(rows.data[at]) ** 2
+        longest = max(longest, norm)
+    return longest
+
+
+@vectorized
+def _correct(
+    rows: Rows, signs: np.ndarray, order: np.ndarray, bias_step: float, weights: np.ndarray
+) -> tuple[int, float]:
+    """Visit documents, with the bias last in `weights`. Returns mistakes and the least `y f(x)`."""
+    mistakes, least = 0, np.inf
+    for i in order:
+        start, stop = _entries(rows, i)
+        score = weights[rows.width]
+        for at in range(start, stop):
+            score += weights[rows.indices[at]] * rows.data[at]
+        least = min(least, signs[i] * score)
+        if signs[i] * score <= 0:
+            mistakes += 1
+            weights[rows.width] += signs[i] * bias_step
+            for at in range(start, stop):
+                weights[rows.indices[at]] += signs[i] * rows.data[at]
+    return mistakes, least

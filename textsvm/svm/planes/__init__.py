@@ -1,0 +1,1 @@
+"""Separating planes on a few columns."""
