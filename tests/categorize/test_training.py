@@ -9,7 +9,7 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.training import train
 from textsvm.categorize.validation import plan_validation
 from textsvm.config import load_config
-from textsvm.corpus import Expected, memory_corpus, open_corpus
+from textsvm.corpus import memory_corpus, open_corpus
 from textsvm.errors import DataError, TextSVMError
 from textsvm.evaluation.confidence import calibration_error
 from textsvm.evaluation.metrics import decision_metrics
@@ -40,7 +40,7 @@ def test_quality_and_calibration_on_newsgroups(shared_data, tmp_path):
         settings = load_config(name)
         dataset = Dataset.read(open_corpus(tmp_path / "20news-bydate-train"), settings)
         model = train(dataset, settings).model
-        corpus = open_corpus(tmp_path / "20news-bydate-test", expected=Expected((), model.labels))
+        corpus = open_corpus(tmp_path / "20news-bydate-test", expected=model.expected)
         test = Dataset.read(corpus, settings, model.labels)
         probabilities = model.probabilities(model.scores(test))
         right = probabilities.argmax(axis=1) == test.targets.indices

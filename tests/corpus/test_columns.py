@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from textsvm.corpus import Expected
+from textsvm.corpus import Expected, Layout
 from textsvm.errors import DataError
 
 TEAMS = ["billing", "shipping", "login"] * 6
@@ -18,7 +18,7 @@ def table(save):
 def test_unusual_names_are_found_by_content(table, read):
     found = read(table(TicketID=range(100, 118), Tag_=TEAMS, Anliegen=TEXTS))
     assert (found.ids[0], found.texts) == ("100", TEXTS)
-    assert read(table(Team=TEAMS, Anliegen=TEXTS)).layout["label_columns"] == ["Team"]
+    assert read(table(Team=TEAMS, Anliegen=TEXTS)).layout.label_columns == ("Team",)
 
 
 def test_two_possible_label_columns_are_listed_with_the_flag(table, read):
@@ -38,7 +38,7 @@ def test_text_columns_are_joined_only_when_asked(table, read):
 
 
 def test_a_model_s_columns_are_never_silently_replaced(table, read):
-    expected = Expected(["Body"])
+    expected = Expected(Layout(text_columns=("Body",)))
     assert read(table(text=TEAMS, body=TEXTS), False, expected).texts == TEXTS
     assert "trained on 'Body'" in read(table(text=TEXTS), False, expected).notices
     with pytest.raises(DataError, match=r"no column 'Body'.*--text"):

@@ -11,7 +11,7 @@ from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import read_table
 from textsvm.corpus.formats import format_of
-from textsvm.corpus.records import quoted, some
+from textsvm.corpus.messages import quoted, some
 from textsvm.errors import DataError
 
 # No rate is over 1,000, so a comma can only be a decimal mark.

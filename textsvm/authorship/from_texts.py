@@ -18,7 +18,7 @@ from textsvm.authorship.study import (
 from textsvm.authorship.text_sources import Text
 from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.corpus.labels import label_key
-from textsvm.corpus.records import some
+from textsvm.corpus.messages import some
 from textsvm.errors import DataError
 from textsvm.text.tokens import Tokens, tokenize
 

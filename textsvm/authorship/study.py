@@ -12,7 +12,7 @@ from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import number_labels
 from textsvm.corpus.labels import label_key
-from textsvm.corpus.records import some
+from textsvm.corpus.messages import some
 from textsvm.corpus.streams import reading
 from textsvm.errors import ConfigError, DataError, suggest
 from textsvm.files.decoding import decode

@@ -10,7 +10,7 @@ from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import Corpus, Expected, open_corpus, source_paths
 from textsvm.corpus.folders import NOT_TEXT, Listing, folder_corpus
 from textsvm.corpus.formats import format_of, suffix_of
-from textsvm.corpus.records import some
+from textsvm.corpus.messages import some
 from textsvm.errors import DataError
 
 
@@ -30,7 +30,7 @@ def read_texts(
     """The known texts, less any file that is also disputed, and the disputed texts."""
     corpus, folder = _open_files(known, data)
     if corpus is None and list(disputed) == [known]:
-        rows = _read(open_corpus(known, data, expected=Expected((), ())), notices)
+        rows = _read(open_corpus(known, data, expected=Expected()), notices)
         return [row for row in rows if row.author], [row for row in rows if not row.author]
     questioned, taken = _read_disputed(disputed, data, notices)
     if corpus is None:
@@ -71,7 +71,7 @@ def _open_files(source: str, data: DataSettings) -> tuple[Corpus | None, Path]:
     paths = source_paths(source)
     if len(paths) == 1 and paths[0].is_dir():
         corpus = open_corpus(paths[0], data, labelled=False)
-        return None if corpus.layout else corpus, paths[0]
+        return None if corpus.layout.columns else corpus, paths[0]
     files = [path.absolute() for path in paths if path.is_file()]
     if not files or data.format or any(map(format_of, files)):
         return None, Path()

@@ -11,6 +11,7 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.decisions import Rule
 from textsvm.categorize.scorer import Scorer
 from textsvm.config import Settings
+from textsvm.corpus import Expected, Layout
 from textsvm.errors import DataError, TextSVMError
 from textsvm.features.encoder import Encoder
 from textsvm.numerics.rows import Rows
@@ -49,6 +50,11 @@ class Model:
     @property
     def multilabel(self) -> bool:
         return self.rule.multilabel
+
+    @property
+    def expected(self) -> Expected:
+        """How to read the documents that this model is applied to."""
+        return Expected(Layout(text_columns=tuple(self.summary["text_columns"] or ())), self.labels)
 
     @property
     def thresholds(self) -> np.ndarray:

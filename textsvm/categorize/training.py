@@ -43,7 +43,7 @@ def train(dataset: Dataset, settings: Settings, validation: Dataset | None = Non
     """Train a model on all of `dataset`. A validation set stands in for its folds."""
     _check(dataset, settings)
     summary: dict[str, Any] = {"pipeline": settings.name, "documents": len(dataset), "chosen": {}}
-    summary["text_columns"] = dataset.corpus.layout.get("text_columns")
+    summary["text_columns"] = dataset.corpus.layout.text_columns
     trials: list[dict[str, Any]] = []
     held_out, notices = None, []
     if plan := plan_validation(dataset, settings, validation):

@@ -8,7 +8,7 @@ import numpy as np
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.corpus.labels import label_key
-from textsvm.corpus.records import quoted, some
+from textsvm.corpus.messages import quoted, some
 from textsvm.errors import TextSVMError, suggest
 from textsvm.output.display import shorten
 from textsvm.report.terminal import say
@@ -30,12 +30,9 @@ def _assignments(settings: dict[str, object]) -> str:
 
 
 def describe_reading(dataset: Dataset) -> None:
-    layout = dataset.corpus.layout
     fact("Read", f"{len(dataset):,} documents from {dataset.corpus.name}")
-    if text := layout.get("text_columns"):
-        fact(
-            "Columns", f"text from {quoted(text)}; labels from {quoted(layout['label_columns'], 5)}"
-        )
+    for title, text in dataset.corpus.layout.describe():
+        fact(title, text)
     sizes = np.bincount(dataset.targets.indices, minlength=len(dataset.labels))
     largest = np.argsort(-sizes, kind="stable")
     counts = some([f"{shorten(dataset.labels[i], 40)} ({sizes[i]:,})" for i in largest], 8)

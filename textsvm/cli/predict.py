@@ -52,7 +52,7 @@ def predict(
     DATA is a table, a folder, a file with a document on each line, or - for standard input.
     """
     from textsvm.categorize.model_file import load_model
-    from textsvm.corpus import Expected, open_corpus
+    from textsvm.corpus import open_corpus
     from textsvm.output.answers import Request
     from textsvm.output.predictions import write_predictions
     from textsvm.report.terminal import warn
@@ -65,13 +65,14 @@ def predict(
     model = load_model(model_path)
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
-    expected = Expected(model.summary.get("text_columns") or (), model.labels)
-    corpus = open_corpus(data, options.data_settings(flags), labelled=False, expected=expected)
+    corpus = open_corpus(
+        data, options.data_settings(flags), labelled=False, expected=model.expected
+    )
     explain = explain or words is not None
-    if explain and corpus.layout.get("numeric"):
+    if explain and corpus.layout.vectors:
         raise DataError(f"{corpus.name}: vectors have no words to explain by. Drop --explain.")
-    kept = corpus.layout.get("columns", ()) if keep or form == "xlsx" else ()
-    request = Request(model, top, kept, corpus.layout.get("id_column"), explain, words)
+    kept = corpus.layout.columns if keep or form == "xlsx" else ()
+    request = Request(model, top, kept, corpus.layout.id_column, explain, words)
     # A progress bar would garble predictions that go to the same terminal.
     with (
         options.working(cluster, shown=bool(output) or not sys.stdout.isatty()),
@@ -99,12 +100,12 @@ def _form(output: Path | None, asked: str | None) -> str:
 
 def _refuse_documents(output: Path) -> None:
     """Predictions may replace older ones, but not the labelled documents that a slip may name."""
-    from textsvm.corpus import open_corpus
+    from textsvm.corpus import Layout, open_corpus
 
     try:
-        layout = open_corpus(output).layout if output.is_file() else {}
+        layout = open_corpus(output).layout if output.is_file() else Layout()
     except DataError:
         return
-    ours = any(name.endswith("needs_review") for name in layout.get("columns", ()))
-    if "text_columns" in layout and not ours:
+    ours = any(name.endswith("needs_review") for name in layout.columns)
+    if layout.text_columns and not ours:
         raise TextSVMError(f"{output}: this holds labelled documents. Choose another name.")

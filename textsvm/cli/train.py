@@ -60,7 +60,7 @@ def train(
         corpus = open_corpus(data, settings.data)
         dataset, validation = Dataset.read(corpus, settings), None
         if held:
-            expected = Expected(corpus.layout.get("text_columns", ()), dataset.labels)
+            expected = Expected(corpus.layout, dataset.labels)
             held_corpus = open_corpus(held, settings.data, expected=expected)
             validation = Dataset.read(held_corpus, settings, dataset.labels)
         trained = training.train(dataset, settings, validation)

@@ -4,6 +4,7 @@ from textsvm.corpus.folders import list_texts
 from textsvm.corpus.formats import read_table
 from textsvm.corpus.in_memory import memory_corpus
 from textsvm.corpus.labels import number_labels
+from textsvm.corpus.layout import Layout
 from textsvm.corpus.records import Batch, Corpus, Expected
 from textsvm.corpus.sources import open_corpus, source_paths
 
@@ -11,6 +12,7 @@ __all__ = [
     "Batch",
     "Corpus",
     "Expected",
+    "Layout",
     "list_texts",
     "memory_corpus",
     "number_labels",

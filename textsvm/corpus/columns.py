@@ -7,7 +7,7 @@ from typing import Any
 
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import SWITCHES
-from textsvm.corpus.records import quoted
+from textsvm.corpus.messages import quoted
 from textsvm.corpus.table import LABEL_NAMES, TEXT_NAMES, Table, as_text, name_key
 from textsvm.errors import DataError
 

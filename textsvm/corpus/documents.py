@@ -1,7 +1,7 @@
 """From a table to batches of documents."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -11,7 +11,9 @@ from textsvm.corpus.cells import LabelReader, find_label_reader
 from textsvm.corpus.columns import Columns, find_columns
 from textsvm.corpus.dates import find_date_format, read_dates
 from textsvm.corpus.giveaways import gives_away, prefix_notices
-from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify, quoted, some
+from textsvm.corpus.layout import Layout
+from textsvm.corpus.messages import quoted, some
+from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify
 from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import Chunk, Table, as_text, as_texts
 from textsvm.errors import DataError
@@ -36,10 +38,10 @@ def table_corpus(
 ) -> Corpus:
     first = next(table.chunks(), None)
     if first is None:
-        return Corpus(table.name, [], {"columns": list(table.header)})
+        return Corpus(table.name, [], Layout(tuple(table.header)))
     step = len(first.places) // _SAMPLE_ROWS + 1
     sample = {name: first.column(name)[::step] for name in table.header}
-    remembered = expected.text_columns if expected else None
+    remembered = expected.layout.text_columns if expected else None
     columns, found = find_columns(table, sample, data, remembered, labelled)
     notices = [*table.notices, *found]
     reader, pattern = None, data.date_format
@@ -54,11 +56,13 @@ def table_corpus(
     plan = _Plan(table, columns, reader, pattern, labelled and expected is None, prefix)
     if reader and plan.training:
         notices += _giveaways(plan, reader, Chunk(first.places[::step], sample.__getitem__))
-    layout: dict[str, Any] = {"columns": list(table.header), "id_column": columns.id}
-    if table.named:
-        layout |= {"text_columns": list(columns.text), "label_columns": list(columns.labels)}
-    if reader and reader.separator:
-        layout["label_separator"] = reader.separator
+    layout = Layout(
+        columns=tuple(table.header),
+        text_columns=tuple(columns.text) if table.named else (),
+        label_columns=tuple(columns.labels) if table.named else (),
+        id_column=columns.id,
+        label_separator=reader.separator if reader else None,
+    )
     return Corpus(table.name, [partial(_batches, plan, notices)], layout, notices)
 
 
@@ -113,8 +117,9 @@ def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
     if max(lengths) > LONGEST_DOCUMENT:
         raise too_long(table.place(chunk, lengths.index(max(lengths))))
     ids = _ids(plan, chunk, before)
+    cells_by_name = {name: chunk.column(name) for name in table.header}
     if plan.labels is None:
-        return Batch(ids, texts, columns={name: chunk.column(name) for name in table.header})
+        return Batch(ids, texts, columns=cells_by_name)
     groups = dates = None
     if columns.group:
         # A row without a group is a group by itself.
@@ -123,7 +128,7 @@ def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
     if columns.date:
         dates = read_dates(table, chunk, columns.date, plan.date_format)
     labels: Any = plan.labels.read(table, chunk)
-    return Batch(ids, texts, labels, groups, dates)
+    return Batch(ids, texts, labels, groups, dates, cells_by_name)
 
 
 def _batches(plan: _Plan, notices: list[str]) -> Iterator[Batch]:
@@ -144,7 +149,8 @@ def _batches(plan: _Plan, notices: list[str]) -> Iterator[Batch]:
             labels = [labels or () for labels in batch.labels]
             fields: list[Any] = [batch.ids, batch.documents, labels, batch.groups, batch.dates]
             fields = [values and list(compress(values, keep)) for values in fields]
-            batch = Batch(*fields)
+            cells = {name: list(compress(each, keep)) for name, each in batch.columns.items()}
+            batch = replace(Batch(*fields), columns=cells)
         kept += len(batch.ids)
         if batch.ids:
             yield batch

@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from textsvm.corpus.giveaways import prefix_notices
-from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus, notify, some
+from textsvm.corpus.layout import Layout
+from textsvm.corpus.messages import some
+from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus, notify
 from textsvm.corpus.streams import reading, too_long
 from textsvm.errors import DataError
 from textsvm.files.decoding import decode
@@ -77,7 +79,7 @@ def folder_corpus(
             break
     starts = range(0, len(names), _SHARD_FILES)
     shards = [partial(shard, notices, names[start : start + _SHARD_FILES]) for start in starts]
-    return Corpus(str(folder), shards, {}, notices)
+    return Corpus(str(folder), shards, Layout(), notices)
 
 
 def _batches(

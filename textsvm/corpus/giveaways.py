@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from textsvm.corpus.records import quoted
+from textsvm.corpus.messages import quoted
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 #: A prefix may take a few words to come to the point, as `Queue: billing` does.

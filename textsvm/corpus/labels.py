@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from textsvm.corpus.records import quoted, some
+from textsvm.corpus.messages import quoted, some
 from textsvm.errors import DataError
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from textsvm.corpus.layout import Layout
 from textsvm.corpus.records import Batch, Corpus
 from textsvm.corpus.streams import TextFile
 from textsvm.errors import DataError
@@ -19,7 +20,7 @@ _HEAD = re.compile(r"\s*(?:([^\s:]+(?:(?<=,)\s+[^\s:]+)*)(?:\s+|$))?(?:qid:\d+\s
 
 
 def libsvm_corpus(file: TextFile, *, labelled: bool) -> Corpus:
-    return Corpus(file.name, [partial(_batches, file, labelled)], {"numeric": True})
+    return Corpus(file.name, [partial(_batches, file, labelled)], Layout(vectors=True))
 
 
 def _batches(file: TextFile, labelled: bool) -> Iterator[Batch]:

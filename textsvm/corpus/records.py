@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from textsvm.corpus.layout import Layout
+
 if TYPE_CHECKING:
     from textsvm.numerics.rows import Rows
 
@@ -25,7 +27,7 @@ class Batch:
     groups: Sequence[str] | None = None
     #: Numbers that rise with time.
     dates: Sequence[float] | None = None
-    #: The columns of a table of documents to predict, as the file has them.
+    #: A table's columns, as the file has them.
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
 
@@ -33,7 +35,7 @@ class Batch:
 class Expected:
     """What a model was trained on, which says how to read the documents that it is applied to."""
 
-    text_columns: Sequence[str] = ()
+    layout: Layout = field(default_factory=Layout)
     labels: Sequence[str] = ()
 
 
@@ -47,8 +49,7 @@ class Corpus:
 
     name: str
     shards: Sequence[Shard]
-    #: What the reader found, as JSON values; a model remembers `text_columns`.
-    layout: dict[str, Any] = field(default_factory=dict)
+    layout: Layout = field(default_factory=Layout)
     #: What a user should know about the reading; whole once the corpus has been read.
     notices: list[str] = field(default_factory=list)
 
@@ -61,13 +62,3 @@ def notify(notices: list[str], notice: str) -> None:
     """Add a notice once, however often the corpus is read."""
     if notice not in notices:
         notices.append(notice)
-
-
-def some(things: Sequence[object], most: int = 5) -> str:
-    """The start of a list, for a message."""
-    shown = ", ".join(str(thing)[:80] for thing in things[:most])
-    return shown if len(things) <= most else f"{shown} and {len(things) - most:,} more"
-
-
-def quoted(names: Sequence[str], most: int = 30) -> str:
-    return some([f"'{name[:60]}'" for name in names], most)

@@ -12,8 +12,10 @@ from textsvm.corpus.documents import table_corpus
 from textsvm.corpus.folders import folder_corpus, list_texts
 from textsvm.corpus.formats import format_of, open_file
 from textsvm.corpus.in_memory import memory_corpus
+from textsvm.corpus.layout import Layout
 from textsvm.corpus.libraries import read_nltk, read_sklearn
-from textsvm.corpus.records import Batch, Corpus, Expected, Shard, notify, some
+from textsvm.corpus.messages import some
+from textsvm.corpus.records import Batch, Corpus, Expected, Shard, notify
 from textsvm.errors import DataError
 
 
@@ -66,7 +68,11 @@ def open_corpus(
 def _files_corpus(
     name: str, paths: list[Path], data: DataSettings, expected: Expected | None, labelled: bool
 ) -> Corpus:
-    wanted = [*data.text_columns, *data.label_columns, *(expected.text_columns if expected else ())]
+    wanted = [
+        *data.text_columns,
+        *data.label_columns,
+        *(expected.layout.text_columns if expected else ()),
+    ]
     parts: list[Corpus] = []
     for path in paths:
         part = open_file(path, data, wanted, labelled=labelled)
@@ -80,14 +86,16 @@ def _files_corpus(
             # The first file settles how the others are read.
             settled = ("text_columns", "label_columns", "label_separator")
             data = data.model_copy(
-                update={k: v for k, v in parts[0].layout.items() if k in settled}
+                update={k: v for k in settled if (v := getattr(parts[0].layout, k))}
             )
-    if len({"numeric" in part.layout for part in parts}) > 1:
+    if len({part.layout.vectors for part in parts}) > 1:
         raise DataError(f"{name}: some files hold text and some vectors. Give one kind.")
     notices: list[str] = []
     shards = [partial(_relayed, shard, p.notices, notices) for p in parts for shard in p.shards]
-    columns = list(dict.fromkeys(c for part in parts for c in part.layout.get("columns", ())))
-    return Corpus(name, shards, parts[0].layout | {"columns": columns} if parts else {}, notices)
+    columns = tuple(dict.fromkeys(c for part in parts for c in part.layout.columns))
+    return Corpus(
+        name, shards, replace(parts[0].layout, columns=columns) if parts else Layout(), notices
+    )
 
 
 def _relayed(shard: Shard, own: list[str], notices: list[str]) -> Iterator[Batch]:

@@ -14,7 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from textsvm.corpus.records import quoted
+from textsvm.corpus.messages import quoted
 from textsvm.corpus.streams import reading
 from textsvm.corpus.table import (
     TOP_ROWS,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from textsvm.categorize.model import Model
 from textsvm.config import Settings
-from textsvm.corpus.records import some
+from textsvm.corpus.messages import some
 from textsvm.experiment.folder import Results
 
 RARE = 10

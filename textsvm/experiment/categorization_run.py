@@ -8,7 +8,6 @@ from textsvm.categorize.model_file import load_model, save_model
 from textsvm.categorize.training import train
 from textsvm.config import Settings, load_config
 from textsvm.config.data_settings import DataSettings
-from textsvm.corpus.records import Expected
 from textsvm.experiment import advice, examples
 from textsvm.experiment.folder import Results, Run, provenance, run_folder, write_results
 from textsvm.experiment.given_labels import write_answers
@@ -97,8 +96,7 @@ def evaluate(
     name = Path(model_path).stem
     settings = load_config(model.settings, {"data.test": str(data), "report.page": True})
     with run_folder(name, out) as (draft, folder), progress.timed() as seconds:
-        expected = Expected(model.summary["text_columns"] or (), model.labels)
-        test = read_test(data, data_settings, settings, expected)
+        test = read_test(data, data_settings, settings, model.expected)
         results = {
             "task": "categorize",
             "name": name,

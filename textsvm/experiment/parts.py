@@ -59,7 +59,7 @@ def read_parts(settings: Settings, folds: int | None = None) -> Parts:
             "Set data.train in the config, or add --set data.train=FILE."
         )
     train = Dataset.read(open_corpus(data.train, data), settings)
-    expected = Expected(train.corpus.layout.get("text_columns", ()), train.labels)
+    expected = Expected(train.corpus.layout, train.labels)
     validation, test = (
         read_test(source, data, settings, expected) if source else None
         for source in (data.validation, data.test)

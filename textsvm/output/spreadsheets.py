@@ -16,7 +16,7 @@ import orjson
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import LabelReader
 from textsvm.corpus.formats import open_table
-from textsvm.corpus.records import quoted
+from textsvm.corpus.messages import quoted
 from textsvm.corpus.table import as_text, name_key
 from textsvm.errors import DataError, TextSVMError
 from textsvm.files.storage import replacing
