@@ -1,13 +1,48 @@
-"""The one way to split documents: seeded, stratified, and with groups kept whole.
+"""The one way to split documents into folds, and the one loop over them.
 
-This is iterative stratification (Sechidis et al. 2011) over groups: those with the rarest labels
-are placed first, each in the part that most lacks its labels.
+Splits are seeded and stratified, and keep groups whole. The method is iterative stratification
+(Sechidis et al. 2011) over groups: those with the rarest labels are placed first, each in the part
+that most lacks its labels.
 """
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from textsvm.numerics.jit import compiled
 from textsvm.numerics.rows import Rows, offsets
+from textsvm.runtime.parallel import threaded
+
+
+class Split(NamedTuple):
+    """The numbers of the documents to train on, and of those to answer."""
+
+    training: np.ndarray
+    held_out: np.ndarray
+
+
+def splits_of(fold_of: np.ndarray) -> list[Split]:
+    """A split for each fold that has documents, given each document's fold."""
+    held = (fold_of == fold for fold in np.unique(fold_of))
+    return [Split(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
+
+
+def cross_validate(
+    answer: Callable[[Split], Any],
+    splits: Sequence[Split],
+    mapper: Callable[[Callable[[Split], Any], Sequence[Split]], Iterable[Any]] = threaded,
+) -> Any:
+    """The answers for all held-out documents, in the order of the documents' numbers.
+
+    `answer` trains on one split, and returns an array with a row for each held-out document, or a
+    tuple of such arrays. Splits run on threads; with `mapper=map` they take turns.
+    """
+    order = np.argsort(np.concatenate([split.held_out for split in splits]))
+    answers = list(mapper(answer, splits))
+    if isinstance(answers[0], tuple):
+        return tuple(np.concatenate(parts)[order] for parts in zip(*answers, strict=True))
+    return np.concatenate(answers)[order]
 
 
 def assign_folds(
