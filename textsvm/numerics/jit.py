@@ -1,54 +1,124 @@
-"""How hot loops are compiled.
+"""How hot loops are compiled, and how the compiled code is kept on disk.
 
-Numba's cache misses an edit to a helper in another file, so a compiled function calls only
-compiled functions of its own file. It checks no bounds and cannot be interrupted: callers pass
-checked arrays of fixed types, and bound the work of one call.
+A compiled function may call the compiled functions of its own file, and those of `simd.py`: the
+cache would miss an edit to any other. It checks no bounds and cannot be interrupted, so callers
+pass checked arrays of fixed types, and bound the work of one call.
 """
 
+import hashlib
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from functools import update_wrapper
+from pathlib import Path
+from traceback import walk_tb
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.extending import typeof_impl
 
+from textsvm import __version__
 from textsvm.runtime import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-class _Cache(FunctionCache):
-    """Numba's cache, less the third of a second that it spends readying a compiler to load code."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
-
-
-def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # No cache folder is writable.
-        dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+#: The source files whose cache has failed. This process compiles their functions without it.
+_uncached_sources: set[Path] = set()
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, with a cache on disk. The function releases the interpreter's lock."""
-    return _compile(function)
+    return cast(Function, _CompiledFunction(function, _OPTIONS))
 
 
 def vectorized(function: Function) -> Function:
     """As `compiled`, but sums may be reordered, which lets them run in vector lanes."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    fastmath = dict.fromkeys(["reassoc", "contract", "nsz"], True)
+    return cast(Function, _CompiledFunction(function, _OPTIONS | {"fastmath": fastmath}))
 
 
 def inlined(function: Function) -> Function:
     """A small helper that is pasted into the compiled functions that call it."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+class _CompiledFunction:
+    """A Numba function that still runs when its cache is damaged or the cache's disk is full."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self._name = function.__qualname__
+        self._source = Path(inspect.getfile(function))
+        # Numba names its cache files after the function. With the fingerprint in that name, code
+        # that was compiled from anything else is never found.
+        function.__qualname__ += f"_{_fingerprint(function, options)}"
+        self._cached = self._uncached = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # No folder for a cache can be written.
+            self._cached = numba.njit(cache=True, **options)(function)
+
+    @property
+    def dispatcher(self) -> Any:
+        return self._uncached if self._source in _uncached_sources else self._cached
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        dispatcher = self.dispatcher
+        try:
+            return dispatcher(*args, **kwargs)
+        except Exception as error:
+            if dispatcher is self._uncached or not _from_the_cache(error):
+                raise
+            _uncached_sources.add(self._source)
+            if not isinstance(error, OSError):
+                self._delete_cache()
+        return self._uncached(*args, **kwargs)
+
+    def _delete_cache(self) -> None:
+        """Delete that of the whole source file, as the damage may be in a function this calls."""
+        for path in Path(self._cached.stats.cache_path).glob(f"{self._source.stem}.*.nb[ic]"):
+            with suppress(OSError):
+                path.unlink()
+
+    def __reduce__(self) -> str:
+        """Travel to a worker by name, as a plain function does."""
+        return self._name
+
+
+@typeof_impl.register(_CompiledFunction)
+def _numba_type(function: _CompiledFunction, _context: Any) -> Any:
+    """Let one compiled function call another."""
+    return numba.typeof(function.dispatcher)
+
+
+def _from_the_cache(error: Exception) -> bool:
+    """A damaged cache can raise almost anything, so it is the error's origin that tells.
+
+    An error of the running function passes through none of Numba's Python code, and one in
+    compiling is a `NumbaError`.
+    """
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
+    in_numba = any(module.startswith("numba.") for module in modules)
+    return in_numba and not isinstance(error, numba.NumbaError)
+
+
+def _fingerprint(function: Callable[..., Any], options: dict[str, Any]) -> str:
+    """A digest of all that the compiled code depends on.
+
+    Numba builds constants, and the order of a named tuple's fields, into the code. These count
+    too, as they may have been imported from another file.
+    """
+    facts: list[object] = [__version__, numba.__version__, options]
+    for name, value in function.__globals__.items():
+        if name.isupper() and isinstance(value, int | float | np.number):
+            facts.append((name, value))
+        elif isinstance(value, type) and issubclass(value, tuple):
+            facts.append((name, getattr(value, "_fields", ())))
+    source = Path(inspect.getfile(function)).read_bytes()
+    if b"simd" in source:
+        source += Path(__file__).with_name("simd.py").read_bytes()
+    return hashlib.sha256(repr(facts).encode() + source).hexdigest()[:12]
 
 
 class _CompilationNotice(event.Listener):
