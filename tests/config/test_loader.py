@@ -1,18 +1,8 @@
 import pytest
 
-from textsvm.config import Settings, dump_config, load_config, search_steps
+from textsvm.config import Settings, dump_config, load_any, load_config, override, search_steps
 from textsvm.errors import ConfigError
 from textsvm.files.storage import BUNDLED
-
-
-@pytest.fixture
-def written(tmp_path):
-    def write(text, encoding="utf-8"):
-        path = tmp_path / "mine.yaml"
-        path.write_text(text, encoding)
-        return path
-
-    return write
 
 
 def test_classic_is_exactly_the_defaults():
@@ -25,8 +15,8 @@ def test_classic_is_exactly_the_defaults():
 
 @pytest.mark.parametrize("path", sorted((BUNDLED / "configs").glob("*.yaml")), ids=lambda p: p.stem)
 def test_a_dumped_config_loads_as_the_same_settings(path, written):
-    settings = load_config(path.stem)
-    assert load_config(written(dump_config(settings))).model_dump() == settings.model_dump()
+    settings = load_any(path.stem)
+    assert load_any(written(dump_config(settings))).model_dump() == settings.model_dump()
 
 
 @pytest.mark.parametrize(
@@ -44,6 +34,10 @@ def test_a_dumped_config_loads_as_the_same_settings(path, written):
         ("text: {stem: englsh}", "'english'"),
         ("text: english", "is a section"),
         ("search:\n  grid:\n    model.c: [1]", r"line 3: unknown key 'model.c'.*'C'"),
+        ("extend: auto", "Did you mean 'extends'"),
+        ("task: atribute", "line 1: there is no task 'atribute'.*'attribute'"),
+        ("model: {kernel: [{kernel: rbf, gama: 1}]}", "Did you mean 'gamma'"),
+        ("compare: {sweep: {model.C: [1, 1]}}", "each value once"),
         ("text: {a", "line 1: not valid YAML"),
         ("- a", "keys and values"),
         ("a: &a [*a]", "levels"),
@@ -59,7 +53,7 @@ def test_a_mistake_is_named_with_its_line(written, text, message):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_words_stay_words_and_numbers_numbers(written, encoding):
     text = "text: {stop_words: [on, no, für]}\nmodel: {C: 1e-3}\nselect:\n"
-    settings = load_config(written(text, encoding))
+    settings = load_config(written(text, encoding=encoding))
     assert (settings.text.stop_words, settings.model.C) == (("on", "no", "für"), 0.001)
 
 
@@ -75,3 +69,29 @@ def test_an_assignment_is_blamed_and_fixes_a_searched_key():
         load_config("classic", ["select.k=many"])
     search = load_config("auto", ["text.stem=german"]).search
     assert not any("text.stem" in changes for step in search_steps(search) for changes in step)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        {"candidates": [{"model": {"C": 3, "loss": "hinge"}}]},
+        {"grid": {"model": [{"C": 3, "loss": "hinge"}]}},
+        {"grid": {"model.C": [3, 4], "model.loss": ["hinge"]}},
+        {"steps": [[{"model": {"C": 3, "loss": "hinge"}}]]},
+    ],
+)
+def test_a_key_is_fixed_however_the_search_spells_it(search):
+    settings = load_config({"search": search}, ["model.C=7"])
+    model = override(settings, next(search_steps(settings.search))[-1]).model
+    assert (model.C, model.loss) == (7, "hinge")
+
+
+def test_a_value_that_a_sweep_would_replace_is_refused():
+    with pytest.raises(ConfigError, match=r"compare\.sweep\.select\.k="):
+        load_config("reuters-features", ["select.k=5"])
+
+
+def test_a_grid_past_the_limit_is_refused_without_listing_it():
+    grid = {key: list(range(1, 1001)) for key in ("model.C", "select.k", "text.min_df")}
+    with pytest.raises(ConfigError, match="over 10,000 candidates"):
+        load_config({"search": {"grid": grid}})

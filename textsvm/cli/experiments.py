@@ -55,12 +55,15 @@ def attribute(config: str, assignments: tuple[str, ...], out: Path | None, **fla
     any labelled documents. DISPUTED is one or more files or folders.
     """
     from textsvm import experiment
+    from textsvm.config import load_as
+    from textsvm.config.tasks import AttributionTask
 
-    disputed = flags["disputed"]
-    flags["disputed"] = disputed[0] if len(disputed) == 1 else list(disputed)
-    settings = options.configured(config, ("task=attribute", *assignments), flags)
+    known, disputed = flags.pop("known"), flags.pop("disputed")
+    data = options.data_settings(flags).model_dump(exclude_defaults=True)
+    data |= {"known": known, "disputed": disputed[0] if len(disputed) == 1 else disputed}
+    settings = load_as(AttributionTask, config, assignments)
     with options.working():
-        finished = experiment.run(settings, (), out)
+        finished = experiment.run(settings, {"data": data}, out)
     experiment.show(finished)
 
 

@@ -1,6 +1,25 @@
 """YAML in, typed settings out."""
 
-from textsvm.config.loader import ConfigSource, dump_config, load_config, override, search_steps
+from textsvm.config.loader import (
+    Assignments,
+    ConfigSource,
+    dump_config,
+    load_any,
+    load_as,
+    load_config,
+    override,
+)
+from textsvm.config.search_settings import search_steps
 from textsvm.config.settings import Settings
 
-__all__ = ["ConfigSource", "Settings", "dump_config", "load_config", "override", "search_steps"]
+__all__ = [
+    "Assignments",
+    "ConfigSource",
+    "Settings",
+    "dump_config",
+    "load_any",
+    "load_as",
+    "load_config",
+    "override",
+    "search_steps",
+]

@@ -60,8 +60,9 @@ _NameOrSum = Annotated[
 
 
 class ModelSettings(_KernelKeys):
-    learner: Literal["svm", "perceptron", "naive_bayes", "logistic_regression"] = Field(
-        "svm", description="The SVM, or one of the baselines."
+    # The name is checked where it is looked up, so that a new learner needs no change here.
+    learner: str = Field(
+        "svm", description="`svm`, `perceptron`, `naive_bayes` or `logistic_regression`."
     )
     kernel: _NameOrSum = Field(
         "linear",
@@ -104,9 +105,11 @@ class ModelSettings(_KernelKeys):
     def _coherent(self) -> Self:
         fields = type(self).model_fields
         changed = {key for key in fields if getattr(self, key) != fields[key].default}
+        unused: set[str] = set()
         if self.learner == "svm":
             unused = changed & {"epochs", "smoothing"}
-        else:  # C may stay, so that a config's learner can be swapped by itself.
+        elif self.learner in _BASELINE_KEYS:
+            # C may stay, so that a config's learner can be swapped by itself.
             unused = changed - {"learner", "C"} - _BASELINE_KEYS[self.learner]
         if unused:
             raise ValueError(

@@ -1,14 +1,15 @@
 """Turning a failed validation into one message: the place, the cause and the remedy."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
-from textsvm.config.settings import Settings
+from textsvm.config.schema import keys_of
+from textsvm.config.section import TaskSettings
+from textsvm.config.tasks import TASKS, name_of
 from textsvm.errors import suggest
 
 
@@ -39,16 +40,18 @@ class Origins:
         return Origins(self.name, inside)
 
 
-def explain(error: ValidationError, tree: dict[str, Any], origins: Origins) -> str:
+def explain(
+    error: ValidationError, tree: dict[str, Any], task: type[TaskSettings], origins: Origins
+) -> str:
     """The message for the first problem in `tree`."""
     problems = error.errors()
     first = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
     place = _written_part(first["loc"], tree)
     key, where = ".".join(place), origins.of(place)
     if first["type"] == "extra_forbidden":
-        return f"{where}: unknown key '{key}'. {_nearest_key(place)}"
+        return f"{where}: {_unknown_key(place, first['input'], task)}"
     if first["type"] == "model_type":
-        keys = ", ".join(_keys_under(place))
+        keys = ", ".join(_names_under(place, task))
         return f"{where}: {key} is a section, not a value. Its keys are: {keys}."
     # A value that fits none of several forms has one problem for each form.
     causes = dict.fromkeys(
@@ -76,30 +79,27 @@ def _written_part(location: tuple[int | str, ...], tree: Any) -> tuple[str, ...]
     return tuple(place)
 
 
-def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for inner in get_args(annotation):
-        yield from _sections(inner)
-
-
-def _keys_under(place: tuple[str, ...]) -> list[str]:
-    section: type[BaseModel] = Settings
-    for step in place:
-        if step in section.model_fields:
-            section = next(_sections(section.model_fields[step].annotation), section)
-    return list(section.model_fields)
-
-
-def _nearest_key(place: tuple[str, ...]) -> str:
-    name, siblings = place[-1], _keys_under(place[:-1])
+def _unknown_key(place: tuple[str, ...], value: Any, task: type[TaskSettings]) -> str:
+    key, name, siblings = ".".join(place), place[-1], _names_under(place[:-1], task)
     if "." in name and place[0] in ("search", "compare"):
-        return f"Put it under one of these: {', '.join(siblings)}."
+        return f"unknown key '{key}'. Put it under one of these: {', '.join(siblings)}."
     if "." in name:
         section, _, inner = name.partition(".")
-        return f"Write it nested: '{section}: {{{inner}: …}}'."
-    for section in Settings.model_fields:
-        keys = _keys_under((section,))
-        if name in keys and keys != list(Settings.model_fields):
-            return f"Did you mean '{section}.{name}'?"
-    return suggest(name, siblings)
+        return f"unknown key '{key}'. Write it nested: '{section}: {{{inner}: …}}'."
+    if users := [other for other, schema in TASKS.items() if key in keys_of(schema)]:
+        written = f"{key}.{next(iter(value))}" if value and isinstance(value, dict) else key
+        return (
+            f"the task '{name_of(task)}' does not use '{written}', "
+            f"which is a setting of '{users[0]}'. Remove it, or change the task."
+        )
+    elsewhere = [known for known in keys_of(task) if known.partition(".")[2] == name]
+    if elsewhere:
+        return f"unknown key '{key}'. Did you mean '{elsewhere[0]}'?"
+    siblings += ["extends"] if len(place) == 1 else []
+    return f"unknown key '{key}'. {suggest(name, siblings)}"
+
+
+def _names_under(place: tuple[str, ...], task: type[TaskSettings]) -> list[str]:
+    section = ".".join(step for step in place if not step.isdecimal())
+    splits = (key.rpartition(".") for key in keys_of(task))
+    return [name for parent, _, name in splits if parent == section]

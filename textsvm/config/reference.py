@@ -5,34 +5,63 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from textsvm.config.settings import Settings
+from textsvm.config.tasks import TASKS
 
 _OPENING = """\
 # Config reference
 
-A config is YAML and needs only `data`; the defaults are the [classic pipeline](pipeline.md). An
-unknown or repeated key is an error. Paths are relative to the config file or, in `--set KEY=VALUE`,
-to the working directory. A config may hold 1 MB, and a search 10,000 candidates.
+A config is YAML and needs only `data`; the defaults are the [classic pipeline](pipeline.md). A key
+that is unknown or repeated, or that the config's task does not use, is an error. Paths are relative
+to the config file or, in `--set KEY=VALUE`, to the working directory. A config may hold 1 MB, and a
+search 10,000 candidates.
+
+`extends` starts a config from another, given by its built-in name or its path. That one may extend
+a third. Each key that you write replaces the inherited one, and is no longer searched. An empty
+section, such as `search: {}`, returns to its defaults.
+
+```yaml
+extends: auto
+text: {stem: german}
+```
+
+After `--set`, text stays as you type it (`data.date_format=%d/%m/%Y`, `data.sheet=01`). Numbers,
+`[lists]`, `{mappings}`, `'quoted text'` and `null` are read as YAML.
 
 This page is written by `python -m textsvm.config.reference`."""
 
 
 def reference() -> str:
-    return "\n".join([_OPENING, *_section("Top level", Settings()), ""])
+    lines, shown = [_OPENING], set[str]()
+    for name, task in TASKS.items():
+        lines.append(f"\n## The task `{name}`")
+        lines += _section("", task.model_validate({}), shown)
+    return "\n".join([*lines, ""])
 
 
-def _section(title: str, section: BaseModel) -> Iterator[str]:
-    yield f"\n## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"
-    inner, defaults = {}, section.model_dump(mode="json")
+def _section(title: str, section: BaseModel, shown: set[str]) -> Iterator[str]:
+    """A table of the section's keys, and then its inner sections. `shown` rows are only named."""
+    rows, repeated, inner = [], [], {}
+    defaults = section.model_dump(mode="json")
     for key, field in type(section).model_fields.items():
         if isinstance(value := getattr(section, key), BaseModel):
             inner[key] = value
+            continue
+        default = "" if value is None else f"`{json.dumps(defaults[key])}`".replace('"', "")
+        meaning = (field.description or "").replace("|", r"\|")
+        row = f"| `{key}` | {default} | {meaning} |"
+        if title + row in shown:
+            repeated.append(f"`{key}`")
         else:
-            default = "" if value is None else f"`{json.dumps(defaults[key])}`".replace('"', "")
-            meaning = (field.description or "").replace("|", r"\|")
-            yield f"| `{key}` | {default} | {meaning} |"
+            shown.add(title + row)
+            rows.append(row)
+    if title:
+        yield f"\n### {title}"
+    if rows:
+        yield from ["\n| Key | Default | Meaning |\n|---|---|---|", *rows]
+    if repeated:
+        yield f"\nAs above: {', '.join(repeated)}."
     for key, value in inner.items():
-        yield from _section(key, value)
+        yield from _section(key, value, shown)
 
 
 if __name__ == "__main__":

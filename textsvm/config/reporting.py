@@ -1,10 +1,11 @@
 """What an experiment compares, and what it writes."""
 
-from typing import Annotated, Any, Literal, Self
+from math import prod
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from textsvm.config.section import Changes, Section
+from textsvm.config.section import Changes, Metric, Section, Seed
 from textsvm.errors import suggest
 
 MOST_VARIANTS = 200
@@ -20,12 +21,12 @@ class CompareSettings(Section):
     baseline: str | None = Field(
         None, description="The variant that the others are tested against. By default the first."
     )
-    metric: Literal["auto", "accuracy", "micro_f1", "macro_f1"] = Field(
+    metric: Metric = Field(
         "auto",
         description="The measure that picks the winner and is tested. "
         "`auto` is accuracy or, on multi-label data, micro F1.",
     )
-    seeds: tuple[Annotated[int, Field(ge=0, lt=2**32)], ...] = Field(
+    seeds: tuple[Seed, ...] = Field(
         (), max_length=100, description="Repeat each variant with these seeds."
     )
     folds: Annotated[int, Field(ge=2, le=100)] | None = Field(
@@ -54,9 +55,12 @@ class CompareSettings(Section):
             raise ValueError("should sweep one key. Use `variants` for the others")
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("should name each seed once")
-        plan = self.plan()
-        if len(plan) > MOST_VARIANTS:
+        count = max(len(self.variants), 1) * prod(map(len, self.sweep.values()))
+        if count > MOST_VARIANTS:
             raise ValueError(f"should have at most {MOST_VARIANTS} variants")
+        plan = self.plan()
+        if len(plan) < count:
+            raise ValueError("should sweep each value once")
         if self.baseline is not None and self.baseline not in plan:
             raise ValueError(f"has no variant '{self.baseline}'. {suggest(self.baseline, plan)}")
         for key in (key for _, changes in plan.values() for key in changes):
@@ -68,10 +72,13 @@ class CompareSettings(Section):
         return self
 
 
-class ReportSettings(Section):
+class PageSettings(Section):
     page: bool = Field(
         True, description="Write `report.html`, figures and tables. `false` is quicker."
     )
+
+
+class ReportSettings(PageSettings):
     examples: Annotated[int, Field(ge=0, le=200)] = Field(
         10, description="How many mistakes, and doubtful training documents, the report quotes."
     )

@@ -1,8 +1,8 @@
 """What every section of a config shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -14,6 +14,8 @@ def _not_a_switch(value: Any) -> Any:
 Count = Annotated[int, Field(ge=1, le=2**31 - 1), BeforeValidator(_not_a_switch)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_switch)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Metric = Literal["auto", "accuracy", "micro_f1", "macro_f1"]
 #: Changes to settings by dotted key, such as `{"model.C": 10}`.
 Changes = dict[str, Any]
 
@@ -28,3 +30,16 @@ class Section(BaseModel):
         ser_json_inf_nan="strings",
         coerce_numbers_to_str=True,
     )
+
+
+class TaskSettings(Section):
+    """A whole config. Each task has a subclass with the keys that it uses, and no others."""
+
+    task: str
+    seed: Seed = Field(0, description="Fixes every random choice.")
+    _name: str = PrivateAttr("classic")
+
+    @property
+    def name(self) -> str:
+        """The config's file name without its suffix; for a dict, `classic` or `custom`."""
+        return self._name

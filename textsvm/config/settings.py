@@ -1,15 +1,30 @@
-"""The whole config. Its defaults are the classic pipeline."""
+"""The config of a categorization. Its defaults are the classic pipeline."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
-from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.config.data_settings import DataSettings
 from textsvm.config.model_settings import ModelSettings
 from textsvm.config.reporting import CompareSettings, ReportSettings
-from textsvm.config.section import Changes, Fraction, Positive, Section
+from textsvm.config.search_settings import SearchSettings
+from textsvm.config.section import Fraction, Section, TaskSettings
 from textsvm.config.text_settings import SelectSettings, TextSettings, WeightingSettings
+
+
+class _Parts(Section):
+    train: str | None = Field(None, description="The labelled documents to learn from.")
+    test: str | None = Field(None, description="The labelled documents to measure on.")
+    validation: str | None = Field(
+        None, description="Labelled documents that stand in for folds in every choice."
+    )
+    holdout: Fraction = Field(
+        0.25, description="The share of `train` to measure on when there is no `test`."
+    )
+
+
+class CategorizationData(DataSettings, _Parts):
+    """Where the documents are, and how to read them."""
 
 
 class ValidationSettings(Section):
@@ -20,36 +35,9 @@ class ValidationSettings(Section):
     )
 
 
-class SearchSettings(Section):
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
-        {}, description="Values to try for dotted keys, in every combination."
-    )
-    candidates: list[Changes] = Field([], description="Sets of changes to try, each on the grid.")
-    steps: list[list[Changes]] = Field(
-        [], description="Rounds of changes, each tried on the best settings so far."
-    )
-    budget: Positive | None = Field(
-        None,
-        description="Skip the `steps` that would take the search past this much work: billions "
-        "of matrix entries times labels, each about ten seconds on two cores.",
-    )
-    metric: Literal["auto", "accuracy", "micro_f1", "macro_f1"] = Field(
-        "auto",
-        description="`accuracy`, `micro_f1`, `macro_f1`, or `auto`: accuracy or, on multi-label "
-        "data, micro plus macro F1.",
-    )
-
-    @property
-    def has_candidates(self) -> bool:
-        """Whether a round of candidates, or of points of a grid, comes before the steps."""
-        return bool(self.grid or self.candidates)
-
-
-class Settings(Section):
-    task: Literal["categorize", "attribute"] = Field(
-        "categorize", description="`categorize` or `attribute`."
-    )
-    data: DataSettings = Field(default_factory=DataSettings)
+class Settings(TaskSettings):
+    task: Literal["categorize"] = Field("categorize", description="What the config is for.")
+    data: CategorizationData = Field(default_factory=CategorizationData)
     text: TextSettings = Field(default_factory=TextSettings)
     weighting: WeightingSettings = Field(default_factory=WeightingSettings)
     select: SelectSettings = Field(default_factory=SelectSettings)
@@ -70,12 +58,4 @@ class Settings(Section):
     validation: ValidationSettings = Field(default_factory=ValidationSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     compare: CompareSettings = Field(default_factory=CompareSettings)
-    attribution: AttributionSettings = Field(default_factory=AttributionSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(0, description="Fixes every random choice.")
-    _name: str = PrivateAttr("classic")
-
-    @property
-    def name(self) -> str:
-        """The config's file name without its suffix; for a dict, `classic` or `custom`."""
-        return self._name

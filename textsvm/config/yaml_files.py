@@ -4,11 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from textsvm.config.problems import Origins
+from textsvm.config.schema import holds_text
 from textsvm.errors import ConfigError
 
 MAX_CONFIG_BYTES = 1_000_000
 #: Counted with aliases spelled out, which can multiply a small file without end.
 MAX_VALUES = 200_000
+_MAX_DEPTH = 20
+_TEXT, _NULL, _MERGE = (f"tag:yaml.org,2002:{kind}" for kind in ("str", "null", "merge"))
 
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
@@ -30,8 +33,11 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Origins]:
     return tree or {}, origins
 
 
-def parse_yaml(content: str, name: str) -> tuple[Any, Origins]:
-    """Any YAML 1.2 value, in which `on` and `no` are words and `1e-3` is a number."""
+def parse_yaml(content: str, name: str, key: str = "") -> tuple[Any, Origins]:
+    """A whole config, or the value of one dotted `key`.
+
+    This is YAML 1.2, in which `on` and `no` are words and `1e-3` is a number.
+    """
     from ruamel.yaml import YAML, YAMLError
     from ruamel.yaml.error import MarkedYAMLError
 
@@ -40,7 +46,7 @@ def parse_yaml(content: str, name: str) -> tuple[Any, Origins]:
         root = yaml.compose(content)
         if root is None:
             return None, origins
-        _note_lines(root, origins)
+        _visit(root, (key,) if key else (), origins)
         return yaml.constructor.construct_document(root), origins
     except ConfigError:
         raise
@@ -53,16 +59,20 @@ def parse_yaml(content: str, name: str) -> tuple[Any, Origins]:
         raise ConfigError(f"{name}: not valid YAML: {cause}. Is this the right file?") from None
 
 
-def _note_lines(root: Any, origins: Origins) -> None:
-    pending: list[tuple[tuple[str, ...], Any]] = [((), root)]
+def _visit(root: Any, start: tuple[str, ...], origins: Origins) -> None:
+    """Note the line of each key, and mark as text what YAML would turn into something else.
+
+    Left alone, it reads a sheet named `01` as the number 1, and a label `1.10` as 1.1.
+    """
+    pending = [(start, root, False)]
     for _ in range(MAX_VALUES):
         if not pending:
             return
-        place, node = pending.pop()
-        if len(place) > 20:
+        place, node, listed = pending.pop()
+        if len(place) > _MAX_DEPTH:
             break
         if node.id == "sequence":
-            pending += [((*place, str(i)), item) for i, item in enumerate(node.value)]
+            pending += [((*place, str(i)), item, True) for i, item in enumerate(node.value)]
         elif node.id == "mapping":
             for key, value in node.value:
                 inner, line = (*place, str(key.value)), key.start_mark.line + 1
@@ -72,5 +82,11 @@ def _note_lines(root: Any, origins: Origins) -> None:
                         f"(first on line {origins.lines[inner]}). Keep one."
                     )
                 origins.lines[inner] = line
-                pending.append((inner, value))
-    raise ConfigError(f"{origins.name}: over {MAX_VALUES:,} values or 20 levels. Simplify it.")
+                pending.append((inner, value, False))
+                if key.id == "scalar" and key.tag != _MERGE:
+                    key.tag = _TEXT
+        elif node.tag != _NULL and holds_text(place, listed=listed):
+            node.tag = _TEXT
+    raise ConfigError(
+        f"{origins.name}: over {MAX_VALUES:,} values or {_MAX_DEPTH} levels. Simplify it."
+    )

@@ -1,10 +1,9 @@
 """The doors to every kind of experiment."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
-from textsvm.config import ConfigSource, load_config
-from textsvm.config.section import Changes
+from textsvm.config import Assignments, ConfigSource, Settings, load_any
+from textsvm.config.tasks import AttributionTask
 from textsvm.experiment.categorization_run import run_categorization
 from textsvm.experiment.folder import Run
 from textsvm.experiment.variants import run_variants
@@ -15,7 +14,7 @@ from textsvm.report.terminal import say, warn
 
 def run(
     config: ConfigSource,
-    assignments: Sequence[str] | Changes = (),
+    assignments: Assignments = (),
     out: str | Path | None = None,
 ) -> Run:
     """Run an experiment, and write its folder: `out`, or else a new one under `runs/`.
@@ -23,11 +22,12 @@ def run(
     `config` is a name, a path or a dict. `assignments` change its settings, as
     `["model.C=3"]` or `{"model.C": 3}`.
     """
-    settings = load_config(config, assignments)
-    if settings.task == "attribute":
+    settings = load_any(config, assignments)
+    if isinstance(settings, AttributionTask):
         from textsvm.experiment.attribution_run import run_attribution
 
         return run_attribution(settings, out)
+    assert isinstance(settings, Settings)
     if settings.compare.wanted:
         return run_variants(settings, out)
     return run_categorization(settings, out)

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from textsvm import __version__
-from textsvm.config import Settings, dump_config
+from textsvm.config import dump_config
+from textsvm.config.section import TaskSettings
 from textsvm.errors import DataError, TextSVMError
 from textsvm.files.storage import new_folder, replacing
 
@@ -30,6 +31,8 @@ class Run:
     folder: Path
     results: Results
     model: "Model | None" = None
+    #: The same results as the task's own dataclass, which reports are drawn from.
+    outcome: Any = None
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -69,7 +72,7 @@ def run_folder(name: str, out: str | Path | None) -> Iterator[tuple[Path, Path]]
 
 
 def provenance(
-    settings: Settings | None, hashes: Mapping[str, str], seconds: Mapping[str, float]
+    settings: TaskSettings | None, hashes: Mapping[str, str], seconds: Mapping[str, float]
 ) -> Results:
     """The `provenance` of results. `hashes` is by part of the data; `seconds` by stage."""
     libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}

@@ -12,7 +12,7 @@ from textsvm.report.tables import Table
 def write_page(
     folder: Path,
     template: str,
-    results: Mapping[str, Any],
+    results: Any,
     figures: Mapping[str, str],
     tables: Mapping[str, Table],
     **context: Any,

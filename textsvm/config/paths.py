@@ -1,0 +1,52 @@
+"""The keys that hold paths, wherever they stand in a config."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+#: Each key that holds a path, with the keywords that it takes instead.
+PATH_KEYS: dict[str, tuple[str, ...]] = {
+    "data.train": (),
+    "data.test": (),
+    "data.validation": (),
+    "data.known": (),
+    "data.disputed": (),
+    "data.impostors": (),
+    "data.corpus": (),
+    "text.stop_words": ("english", "none"),
+    "attribution.words": ("mosteller_wallace",),
+    "meaning.encoder": ("auto", "none"),
+}
+#: Here a value is a path only if there is such a folder. Otherwise it is a published name.
+_NAME_OR_FOLDER = "meaning.encoder"
+_NOT_A_FILE = re.compile("(nltk|sklearn):|-$")
+
+
+def anchored(tree: Any, folder: Path) -> Any:
+    """A copy in which every path is absolute. Relative ones start at `folder`."""
+
+    def absolute(key: str, written: str) -> str:
+        path = (folder / Path(written).expanduser()).resolve()
+        return written if key == _NAME_OR_FOLDER and not path.is_dir() else str(path)
+
+    return _map_paths(tree, absolute)
+
+
+def _map_paths(tree: Any, change: Callable[[str, str], str], place: str = "") -> Any:
+    """A copy with each path changed, in searches and variants too."""
+    if isinstance(tree, Mapping):
+        return {name: _map_paths(value, change, f"{place}.{name}") for name, value in tree.items()}
+    key = next((key for key in PATH_KEYS if place.endswith(f".{key}")), None)
+    if isinstance(tree, list | tuple):
+        if key is None:
+            return [_map_paths(item, change, f"{place}[]") for item in tree]
+        if re.search(r"\.(data|grid|sweep)\.", place):  # Elsewhere, a list holds words.
+            return [
+                item if isinstance(item, list | tuple) else _map_paths(item, change, place)
+                for item in tree
+            ]
+    if key is None or not isinstance(tree, str | Path):
+        return tree
+    is_keyword = tree in PATH_KEYS[key] or _NOT_A_FILE.match(str(tree))
+    return tree if is_keyword else change(key, str(tree))

@@ -1,0 +1,44 @@
+"""The configs of the authorship tasks, and the table of all tasks."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.config.data_settings import DataSettings
+from textsvm.config.reporting import PageSettings
+from textsvm.config.section import Section, TaskSettings
+from textsvm.config.settings import Settings
+
+
+class _Texts(Section):
+    known: str | None = Field(None, description="The texts of known authorship.")
+    disputed: str | tuple[str, ...] | None = Field(
+        None, description="The texts to attribute; one path, or a list."
+    )
+
+
+class AttributionData(DataSettings, _Texts):
+    """Where the texts are, and how to read them."""
+
+    @field_validator("date_column", "date_format", "feature_columns", check_fields=False)
+    @classmethod
+    def _unused(cls, value: Any) -> Any:
+        if value:
+            raise ValueError("is of use only in categorization. Remove it")
+        return value
+
+
+class AttributionTask(TaskSettings):
+    task: Literal["attribute"] = Field("attribute", description="What the config is for.")
+    data: AttributionData = Field(default_factory=AttributionData)
+    attribution: AttributionSettings = Field(default_factory=AttributionSettings)
+    report: PageSettings = Field(default_factory=PageSettings)
+
+
+def name_of(task: type[TaskSettings]) -> str:
+    """What a config for this task has as its `task`."""
+    return str(task.model_fields["task"].default)
+
+
+TASKS: dict[str, type[TaskSettings]] = {name_of(task): task for task in (Settings, AttributionTask)}
