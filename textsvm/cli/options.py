@@ -80,6 +80,9 @@ labels = _together(
     _setting("--label", "label_columns", "COLUMN", "The column of labels. Repeat for 0/1 columns."),
     _setting("--label-separator", "label_separator", "TEXT", "Split label cells at this, or none."),
 )
+feature_columns = _setting(
+    "--column", "feature_columns", "COLUMN", "Also learn from this column. Repeatable."
+)
 splitting = _together(
     _setting("--group", "group_column", "COLUMN", "Keep rows with one value here in one fold."),
     _setting("--date", "date_column", "COLUMN", "Measure quality on the newest rows by this."),

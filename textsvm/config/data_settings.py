@@ -1,12 +1,14 @@
-"""Where the documents are, and how to read them."""
+"""How to read a file of documents."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from textsvm.config.section import Fraction, Section
+from textsvm.config.section import Section
 
-Format = Literal["csv", "excel", "parquet", "json", "fasttext", "libmultilabel", "libsvm", "lines"]
+Format = Literal[
+    "csv", "excel", "parquet", "json", "arff", "fasttext", "libmultilabel", "libsvm", "lines"
+]
 _SPELLED_OUT = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -34,20 +36,11 @@ _Mark = Annotated[str, Field(min_length=1), AfterValidator(lambda s: _SPELLED_OU
 
 
 class DataSettings(Section):
-    train: str | None = Field(None, description="The labelled documents to learn from.")
-    test: str | None = Field(None, description="The labelled documents to measure on.")
-    validation: str | None = Field(
-        None, description="Labelled documents that stand in for folds in every choice."
-    )
-    holdout: Fraction = Field(
-        0.25, description="The share of `train` to measure on when there is no `test`."
-    )
-    known: str | None = Field(None, description="Attribution: texts of known authorship.")
-    disputed: str | tuple[str, ...] | None = Field(
-        None, description="Attribution: the texts to attribute; one path, or a list."
-    )
     text_columns: Names = Field((), description="The column of text, or several to join.")
     label_columns: Names = Field((), description="The column of labels, or several.")
+    feature_columns: Names = Field(
+        (), description="Other columns to learn from, of categories or numbers."
+    )
     id_column: str | None = Field(None, description="The column that names each document.")
     group_column: str | None = Field(
         None, description="Rows with the same value here stay on one side of every split."

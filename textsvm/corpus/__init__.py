@@ -5,6 +5,7 @@ from textsvm.corpus.formats import read_table
 from textsvm.corpus.in_memory import memory_corpus
 from textsvm.corpus.labels import number_labels
 from textsvm.corpus.layout import Layout
+from textsvm.corpus.numbers import Numbers, read_numbers
 from textsvm.corpus.records import Batch, Corpus, Expected
 from textsvm.corpus.sources import open_corpus, source_paths
 
@@ -13,10 +14,12 @@ __all__ = [
     "Corpus",
     "Expected",
     "Layout",
+    "Numbers",
     "list_texts",
     "memory_corpus",
     "number_labels",
     "open_corpus",
+    "read_numbers",
     "read_table",
     "source_paths",
 ]

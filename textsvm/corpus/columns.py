@@ -7,6 +7,7 @@ from typing import Any
 
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import SWITCHES
+from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import quoted
 from textsvm.corpus.table import LABEL_NAMES, TEXT_NAMES, Table, as_text, name_key
 from textsvm.errors import DataError
@@ -50,7 +51,9 @@ def find_columns(
             raise DataError(f"{table.name}: plain lines have no labels. Give labelled documents.")
         return Columns(("text",), ("labels",) * labelled, ids, group, date), []
     labels = [_named(table, name, _LABEL_FLAG) for name in data.label_columns if labelled]
-    free = {name: sample[name] for name in table.header if name not in {ids, group, date, *labels}}
+    features = [_named(table, name, "--column") for name in data.feature_columns]
+    taken = {ids, group, date, *labels, *features}
+    free = {name: sample[name] for name in table.header if name not in taken}
     notices: list[str] = []
     if data.text_columns:
         text = [_named(table, name, _TEXT_FLAG) for name in data.text_columns]
@@ -65,6 +68,19 @@ def find_columns(
             f"{table.name}: {quoted(both)} cannot be both text and label. {_listing(table)}"
         )
     return Columns(tuple(text), tuple(labels), ids, group, date), notices
+
+
+def find_features(
+    table: Table, data: DataSettings, model: Layout, columns: Columns
+) -> dict[str, str]:
+    """For each feature column, by the name that a model has for it, its name in this table."""
+    flag = "--column (data.feature_columns)"
+    found = {name: _named(table, name, flag) for name in model.feature_columns}
+    if not found:
+        found = {n: n for n in (_named(table, name, flag) for name in data.feature_columns)}
+    if both := [name for name in found.values() if name in columns.labels]:
+        raise DataError(f"{table.name}: {quoted(both)} cannot be both a feature and the label.")
+    return found
 
 
 def _listing(table: Table) -> str:

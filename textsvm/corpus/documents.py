@@ -8,7 +8,7 @@ from typing import Any
 
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import LabelReader, find_label_reader
-from textsvm.corpus.columns import Columns, find_columns
+from textsvm.corpus.columns import Columns, find_columns, find_features
 from textsvm.corpus.dates import find_date_format, read_dates
 from textsvm.corpus.giveaways import gives_away, prefix_notices
 from textsvm.corpus.layout import Layout
@@ -31,6 +31,7 @@ class _Plan:
     training: bool
     #: Starts the ids of rows that have none.
     prefix: str
+    features: dict[str, str]
 
 
 def table_corpus(
@@ -44,6 +45,7 @@ def table_corpus(
     remembered = expected.layout.text_columns if expected else None
     columns, found = find_columns(table, sample, data, remembered, labelled)
     notices = [*table.notices, *found]
+    features = find_features(table, data, expected.layout if expected else Layout(), columns)
     reader, pattern = None, data.date_format
     if labelled:
         known = expected.labels if expected else ()
@@ -53,14 +55,17 @@ def table_corpus(
         notices += found
     if columns.date and not pattern:
         pattern = find_date_format(table.name, first.column(columns.date))
-    plan = _Plan(table, columns, reader, pattern, labelled and expected is None, prefix)
+    plan = _Plan(table, columns, reader, pattern, labelled and expected is None, prefix, features)
     if reader and plan.training:
         notices += _giveaways(plan, reader, Chunk(first.places[::step], sample.__getitem__))
     layout = Layout(
         columns=tuple(table.header),
         text_columns=tuple(columns.text) if table.named else (),
         label_columns=tuple(columns.labels) if table.named else (),
+        feature_columns=tuple(features),
         id_column=columns.id,
+        group_column=columns.group,
+        date_column=columns.date,
         label_separator=reader.separator if reader else None,
     )
     return Corpus(table.name, [partial(_batches, plan, notices)], layout, notices)
@@ -118,6 +123,7 @@ def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
         raise too_long(table.place(chunk, lengths.index(max(lengths))))
     ids = _ids(plan, chunk, before)
     cells_by_name = {name: chunk.column(name) for name in table.header}
+    cells_by_name |= {name: chunk.column(here) for name, here in plan.features.items()}
     if plan.labels is None:
         return Batch(ids, texts, columns=cells_by_name)
     groups = dates = None

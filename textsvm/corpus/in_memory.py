@@ -1,6 +1,7 @@
 """Documents that are already in Python: lists, arrays and pandas columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from textsvm.corpus.dates import moment
+from textsvm.corpus.layout import Layout
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus
 from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import as_text
@@ -21,6 +23,7 @@ def memory_corpus(
     ids: Iterable[Any] | None = None,
     groups: Iterable[Any] | None = None,
     dates: Iterable[Any] | None = None,
+    columns: Mapping[str, Iterable[Any]] | None = None,
 ) -> Corpus:
     """Check documents from Python. Every one is kept, and a missing text is an empty one."""
     documents = checked_texts(texts)
@@ -29,16 +32,27 @@ def memory_corpus(
         list(map(as_text, _listed(range(1, count + 1) if ids is None else ids, "ids", count))),
         documents,
         None if labels is None else _labels(_listed(labels, "labels", count)),
-        None if groups is None else list(map(str, _listed(groups, "groups", count))),
+        None if groups is None else _groups(_listed(groups, "groups", count)),
         None if dates is None else _dates(_listed(dates, "dates", count)),
     ]
+    cells = {
+        str(name): [
+            None if _is_missing(value) else value
+            for value in _listed(values, f"values of '{name}'", count)
+        ]
+        for name, values in ({} if columns is None else columns).items()
+    }
     batch_numbers = np.cumsum(np.fromiter(map(len, documents), np.int64, count)) // BATCH_SIZE
     starts = np.flatnonzero(np.diff(batch_numbers, prepend=-1))
     batches = [
-        Batch(*(values and values[start:stop] for values in fields))  # type: ignore[arg-type]
+        replace(
+            Batch(*(values and values[start:stop] for values in fields)),  # type: ignore[arg-type]
+            columns={name: values[start:stop] for name, values in cells.items()},
+        )
         for start, stop in pairwise([*starts, count])
     ]
-    return Corpus("the documents", [partial(_only, batch) for batch in batches])
+    layout = Layout(columns=tuple(cells), feature_columns=tuple(cells))
+    return Corpus("the documents", [partial(_only, batch) for batch in batches], layout)
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:
@@ -95,6 +109,11 @@ def _labels(values: list[Any]) -> list[tuple[str, ...]]:
         else:
             labels.append((as_text(value),))
     return labels
+
+
+def _groups(values: list[Any]) -> list[str]:
+    """An empty name stands for no group."""
+    return ["" if _is_missing(value) else as_text(value).strip() for value in values]
 
 
 def _dates(values: list[Any]) -> list[Any]:

@@ -27,8 +27,12 @@ class Batch:
     groups: Sequence[str] | None = None
     #: Numbers that rise with time.
     dates: Sequence[float] | None = None
-    #: A table's columns, as the file has them.
+    #: A table's columns, as the file has them, and a model's feature columns under its names.
+    #: They include the texts, so whoever keeps a batch should keep only the columns it needs.
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: If asked for, a workbook's number formats, such as `00000` or `0%`, for the columns that
+    #: have any. None stands for the general format.
+    number_formats: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,35 @@
+"""The columns that textsvm adds to a table. It never learns from them unless they are named."""
+
+import re
+from collections.abc import Collection
+
+#: An output puts this before all of its names, as often as it takes to differ from the input's.
+PREFIX = "predicted_"
+#: Every name that an output uses.
+OWN_NAMES = frozenset(
+    {"labels", "probability", "probabilities", "score", "scores", "needs_review", "unfamiliar"}
+    | {"best_label", "best_probability", "best_score", "explanation", "explanations"}
+    | {"suggested", "likelier"}
+)
+#: People have columns called `labels` and `score` too. Only one of these pairs marks ours.
+_SIGNATURES = [
+    {answer, measure}
+    for answer in ("labels", "suggested", "likelier")
+    for measure in ("needs_review", "probability", "probabilities", "unfamiliar")
+]
+
+
+def own_columns(header: Collection[str]) -> list[str]:
+    """Those of these columns that an earlier command wrote."""
+    by_prefix: dict[str, dict[str, str]] = {}
+    for column in header:
+        key = re.sub(r"\s+", "_", column.strip().lower())
+        name = re.sub(f"^({PREFIX})+", "", key)
+        if name in OWN_NAMES:
+            by_prefix.setdefault(key.removesuffix(name), {})[name] = column
+    return [
+        column
+        for prefix, found in by_prefix.items()
+        if prefix or any(signature <= found.keys() for signature in _SIGNATURES)
+        for column in found.values()
+    ]
