@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from textsvm.numerics.rows import Rows, offsets, stack
-from textsvm.runtime.parallel import spread, threaded
 from textsvm.runtime.progress import stage
 from textsvm.svm.kernel.expansion import Expansion
 from textsvm.svm.kernel.gram import Gram, GramPool, precomputed, whole_size
 from textsvm.svm.kernel.kernels import Kernel
 from textsvm.svm.kernel.smo import NoOptimumError, Solution, solve
+from textsvm.svm.one_vs_rest import BinaryProblem, fit_labels
 from textsvm.svm.problem import Problem, View
 
 #: A tenth of LIBSVM's, which can leave scores 0.03 from the optimum where C is large.
@@ -35,15 +35,6 @@ class KernelFit:
         return [label for label, solution in enumerate(self.solutions) if not solution.converged]
 
 
-@dataclass(frozen=True)
-class _Task:
-    problem: Problem
-    C: float
-    squared: bool
-    tol: float
-    matrices: Gram | GramPool
-
-
 def fit_kernel(
     problem: Problem,
     kernel: Kernel,
@@ -53,32 +44,29 @@ def fit_kernel(
     cache_size: float = CACHE_SIZE,
 ) -> KernelFit:
     """Train every label, with at most `cache_size` megabytes of kernel values in memory."""
-    budget, labels = cache_size * 2**20, range(problem.label_count)
-    task = partial(_Task, problem, C, loss == "squared_hinge", tol or TOLERANCE)
-    shared = problem.view is None and len(labels) >= _MANY_LABELS
-    solutions, views = [], []
-    with stage("Training", len(labels)) as advance:
-        if shared and whole_size(problem.rows.height) <= budget:
-            # A whole matrix would take longer to send to a cluster than to solve here.
-            fits = threaded(partial(_fit_label, task(precomputed(problem.rows, kernel))), labels)
-        else:
-            fits = spread(_fit_label, task(GramPool(problem, kernel, budget)), labels)
-        for solution, view in fits:
-            solutions.append(solution)
-            views.append(view)
-            advance(1)
+    budget = cache_size * 2**20
+    fit = partial(_fit_label, C=C, squared=loss == "squared_hinge", tol=tol or TOLERANCE)
+    shared = problem.view is None and problem.label_count >= _MANY_LABELS
+    if shared and whole_size(problem.rows.height) <= budget:
+        with stage("Training"):
+            whole = precomputed(problem.rows, kernel)
+        # A whole matrix would take longer to send to a cluster than to solve here.
+        fits = fit_labels(problem, partial(fit, matrices=whole), place="threads")
+    else:
+        fits = fit_labels(problem, partial(fit, matrices=GramPool(problem, kernel, budget)))
+    solutions, views = map(list, zip(*fits, strict=True))
     return _gather(problem.rows, kernel, solutions, views)
 
 
-def _fit_label(task: _Task, label: int) -> tuple[Solution, View | None]:
-    problem, matrices = task.problem, task.matrices
-    view = problem.view(problem.positives(label)) if problem.view else None
-    signs, costs = problem.signs(label), problem.costs(label, task.C)
+def _fit_label(
+    binary: BinaryProblem, *, matrices: Gram | GramPool, C: float, squared: bool, tol: float
+) -> tuple[Solution, View | None]:
+    view = binary.view
     with matrices.borrow(view) if isinstance(matrices, GramPool) else nullcontext(matrices) as gram:
         try:
-            return solve(gram, signs, costs, task.squared, task.tol), view
+            return solve(gram, binary.signs, binary.costs(C), squared, tol), view
         except NoOptimumError as error:
-            error.label = label
+            error.label = binary.label
             raise
 
 

@@ -26,13 +26,13 @@ _WORK_PER_CALL = 100_000_000
 _SIGN, _COST, _ALPHA, _NORM = range(4)
 
 
-class Solution(NamedTuple):
+class LinearSolution(NamedTuple):
     weights: np.ndarray  # float32, with the bias last
     epochs: int
     converged: bool
 
 
-class _State(NamedTuple):
+class _DescentState(NamedTuple):
     documents: np.ndarray  # float32, shape (documents, 4)
     weights: np.ndarray
     order: np.ndarray  # The active documents come first.
@@ -42,7 +42,7 @@ class _State(NamedTuple):
 
 def solve_dual(
     rows: Rows, signs: np.ndarray, costs: np.ndarray, squared: bool, tol: float, seed: int
-) -> Solution:
+) -> LinearSolution:
     """Solve until the objective is within the share `tol` of the best, or `MAX_EPOCHS` pass."""
     documents = np.zeros((rows.height, 4), np.float32)
     documents[:, _SIGN], documents[:, _COST] = signs, costs
@@ -53,7 +53,7 @@ def solve_dual(
     active = np.count_nonzero(first)
     order[:active] = order[first]
     goal = 3 * tol**0.5
-    state = _State(
+    state = _DescentState(
         documents,
         np.zeros(rows.width + 1, np.float32),
         order,
@@ -64,7 +64,7 @@ def solve_dual(
     while not converged and state.counters[1] < MAX_EPOCHS:
         checkpoint()
         converged = _descend(rows, state, squared, tol)
-    return Solution(state.weights, int(state.counters[1]), converged)
+    return LinearSolution(state.weights, int(state.counters[1]), converged)
 
 
 @inlined
@@ -93,7 +93,7 @@ def _shuffle(order: np.ndarray, count: int, counters: np.ndarray) -> None:
 
 
 @vectorized
-def _descend(rows: Rows, state: _State, squared: bool, tol: float) -> bool:
+def _descend(rows: Rows, state: _DescentState, squared: bool, tol: float) -> bool:
     """Run epochs until the gap closes (True) or this call has done its share of work (False)."""
     documents, weights, order, counters, bounds = state
     active, work = int(np.int64(counters[0])), 0
@@ -142,7 +142,7 @@ def _descend(rows: Rows, state: _State, squared: bool, tol: float) -> bool:
 
 
 @inlined
-def _check(rows: Rows, state: _State, squared: bool) -> tuple[float, int]:
+def _check(rows: Rows, state: _DescentState, squared: bool) -> tuple[float, int]:
     """The relative duality gap, and how many documents are active once all have had a look."""
     documents, weights, order = state.documents, state.weights, state.order
     primal, gap, active = 1e-30, 0.0, 0

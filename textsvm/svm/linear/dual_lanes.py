@@ -16,16 +16,16 @@ from textsvm.numerics.jit import vectorized
 from textsvm.numerics.rows import Rows
 from textsvm.numerics.simd import LANES, lanes, load, plus_product, prefetch, repeated, store
 from textsvm.runtime.parallel import checkpoint
-from textsvm.svm.linear.dual import Solution
-from textsvm.svm.problem import Problem
+from textsvm.svm.linear.dual import LinearSolution
+from textsvm.svm.one_vs_rest import BinaryProblem
 
 _MAX_EPOCHS = 40
 _DOCUMENTS_PER_CALL = 50_000
-# The rows of the work area.
+# The rows of `_LaneState.work`: one document's score, squared length and step, then two sums.
 _SCORE, _NORM, _STEP, _GAP, _DUAL = range(5)
 
 
-class _State(NamedTuple):
+class _LaneState(NamedTuple):
     """Each array has a column for each label."""
 
     signed_costs: np.ndarray  # y_i * C_i
@@ -35,17 +35,21 @@ class _State(NamedTuple):
     work: np.ndarray
 
 
-def solve_together(
-    problem: Problem, labels: Sequence[int], C: float, tol: float, scales: Sequence[np.ndarray]
-) -> list[Solution]:
+def solve_together(group: Sequence[BinaryProblem], C: float, tol: float) -> list[LinearSolution]:
     """A solution for each label, in the weights of the unscaled columns."""
-    rows, used = problem.rows, slice(len(labels))
-    heights = rows.height, rows.height, rows.width + 1, rows.width if scales else 0, 5
-    state = _State(*map(lanes, heights))
-    state.signed_costs.T[used] = [problem.signs(i) * problem.costs(i, C) for i in labels]
+    rows, used = group[0].problem.rows, slice(len(group))
+    scales = [binary.view.scale for binary in group if binary.view]
+    state = _LaneState(
+        signed_costs=lanes(rows.height),
+        alphas=lanes(rows.height),
+        weights=lanes(rows.width + 1),
+        squared_scales=lanes(rows.width if scales else 0),
+        work=lanes(5),
+    )
+    state.signed_costs.T[used] = [binary.signs * binary.costs(C) for binary in group]
     if scales:
         np.square(np.array(scales).T, out=state.squared_scales[:, used])
-    chance, everyone = np.random.default_rng(problem.seed), np.arange(rows.height)
+    random, everyone = np.random.default_rng(group[0].problem.seed), np.arange(rows.height)
 
     def sweep(order: np.ndarray, learn: bool) -> np.ndarray:
         """Each label's duality gap, as a share of its objective."""
@@ -57,18 +61,23 @@ def solve_together(
             totals += state.work[_GAP:]
         return (totals[0] / np.maximum(totals.sum(axis=0), 1e-30))[used]
 
-    converged, epochs = np.zeros(len(labels), bool), 0
+    converged, epochs = np.zeros(len(group), bool), 0
     while not converged.all() and epochs < _MAX_EPOCHS:
         epochs += 1
-        # The gap that is seen while learning is the one before each step, so it runs high.
-        if sweep(chance.permutation(everyone), True).max() <= 2 * tol or epochs == _MAX_EPOCHS:
-            converged = sweep(everyone, False) <= tol
+        # A learning sweep sees each document's gap before its step, and so overstates the gap.
+        # Once that estimate is close, a sweep without steps measures it exactly.
+        estimate = sweep(random.permutation(everyone), learn=True).max()
+        if estimate <= 2 * tol or epochs == _MAX_EPOCHS:
+            converged = sweep(everyone, learn=False) <= tol
     weights = np.ascontiguousarray(state.weights.T[used])
-    return [Solution(row, epochs, bool(done)) for row, done in zip(weights, converged, strict=True)]
+    return [
+        LinearSolution(row, epochs, bool(done))
+        for row, done in zip(weights, converged, strict=True)
+    ]
 
 
 @vectorized
-def _sweep(rows: Rows, order: np.ndarray, state: _State, learn: bool) -> None:
+def _sweep(rows: Rows, order: np.ndarray, state: _LaneState, learn: bool) -> None:
     """Visit documents, adding up the gap and the dual objective, and if `learn` taking steps."""
     indptr, indices, data, bias = rows
     signed_costs, alphas, weights, squared_scales, work = state
@@ -95,9 +104,12 @@ def _sweep(rows: Rows, order: np.ndarray, state: _State, learn: bool) -> None:
             sign = one if signed_costs[i, lane] > 0 else -one
             slack = one - sign * work[_SCORE, lane]
             ridge = np.float32(0.5) / max(cost, np.float32(1e-30))
-            loss, own = cost * max(slack, zero) * slack, alpha * alpha * ridge / np.float32(2)
-            work[_GAP, lane] += loss - alpha * slack + own
-            work[_DUAL, lane] += alpha * (one + slack) / np.float32(2) - own
+            loss, ridge_term = (
+                cost * max(slack, zero) * slack,
+                alpha * alpha * ridge / np.float32(2),
+            )
+            work[_GAP, lane] += loss - alpha * slack + ridge_term
+            work[_DUAL, lane] += alpha * (one + slack) / np.float32(2) - ridge_term
             step = max((slack - ridge * alpha) / (work[_NORM, lane] + ridge), -alpha)
             step = step if learn and cost > 0 else zero
             alphas[i, lane], work[_STEP, lane] = alpha + step, step * sign

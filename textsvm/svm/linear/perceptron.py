@@ -7,21 +7,22 @@ m, there are at most `(2 R / m)^2` such mistakes (Novikoff, 1962).
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from textsvm.numerics.jit import inlined, vectorized
-from textsvm.numerics.rows import Rows, offsets
-from textsvm.runtime.parallel import checkpoint, spread, threaded
-from textsvm.runtime.progress import stage
+from textsvm.numerics.rows import Rows
+from textsvm.runtime.parallel import checkpoint
 from textsvm.svm.kernel.gram import GramPool, slices
 from textsvm.svm.kernel.kernel_svm import CACHE_SIZE
 from textsvm.svm.kernel.kernels import LINEAR
 from textsvm.svm.kernel.smo import NoOptimumError, solve
+from textsvm.svm.one_vs_rest import BinaryProblem, fit_labels
 from textsvm.svm.problem import Problem, restrict
 
 EPOCHS = 50
-#: A pass shuffles runs of up to this many documents, of which there should be so many.
+#: Each pass reorders runs of up to 32 neighbouring documents, shorter ones if under 200 runs.
 _RUN, _FEWEST_RUNS = 32, 200
 _ENTRIES_IN_A_CALL = 50_000_000
 #: Past this many documents, or steps, the widest margin costs more than it is worth.
@@ -40,24 +41,11 @@ class Perceptron:
     margin: float | None
 
 
-@dataclass(frozen=True)
-class _Task:
-    problem: Problem
-    #: A shuffle of the documents, and their rows in that order.
-    order: np.ndarray
-    rows: Rows
-    epochs: int
-
-
 def fit_perceptrons(problem: Problem, epochs: int = EPOCHS) -> list[Perceptron]:
     """Train each label until a shuffled pass makes no mistake, or for `epochs` passes."""
-    order = np.random.default_rng(problem.seed).permutation(problem.rows.height)
-    task, fits = _Task(problem, order, problem.rows.take(order), epochs), []
-    with stage("Training", problem.label_count) as advance:
-        for fit in spread(_fit_label, task, range(problem.label_count)):
-            fits.append(fit)
-            advance(1)
-    return fits
+    shuffle = np.random.default_rng(problem.seed).permutation(problem.rows.height)
+    shuffled = problem.rows.take(shuffle)
+    return fit_labels(problem, partial(_fit_label, shuffle=shuffle, rows=shuffled, limit=epochs))
 
 
 def widest_margins(problem: Problem, perceptrons: list[Perceptron]) -> list[float | None]:
@@ -69,52 +57,53 @@ def widest_margins(problem: Problem, perceptrons: list[Perceptron]) -> list[floa
         return [perceptron.margin for perceptron in perceptrons]
     pool = GramPool(problem, LINEAR, CACHE_SIZE * 2**20)
 
-    def widest(label: int) -> float | None:
-        own = perceptrons[label].margin
+    def widest(binary: BinaryProblem) -> float | None:
+        own = perceptrons[binary.label].margin
         if own is None:
             return own
-        view = problem.view(problem.positives(label)) if problem.view else None
-        signs, costs = problem.signs(label), problem.costs(label, np.inf)
         try:
-            with pool.borrow(view) as gram:
-                svm = solve(gram, signs, costs, step_limit=_WIDEST_STEPS)
+            with pool.borrow(binary.view) as gram:
+                svm = solve(gram, binary.signs, binary.costs(np.inf), step_limit=_WIDEST_STEPS)
         except NoOptimumError:  # The margin is too narrow for float32 kernel values.
             return own
+        # The solver leaves documents up to half its violation inside the margin.
         return max(own, (svm.margin or 0) * (1 - svm.violation / 2))
 
-    return list(threaded(widest, range(problem.label_count)))
+    return fit_labels(problem, widest, place="threads")
 
 
 def novikoff_bound(radius: float, margin: float) -> float:
     return (2 * radius / margin) ** 2
 
 
-def _fit_label(task: _Task, label: int) -> Perceptron:
-    problem = task.problem
-    view = problem.view(problem.positives(label)) if problem.view else None
-    rows = restrict(task.rows, view) if view else task.rows
-    signs = problem.signs(label)[task.order]
-    documents = np.flatnonzero(problem.costs(label, 1)[task.order])
+def _fit_label(binary: BinaryProblem, *, shuffle: np.ndarray, rows: Rows, limit: int) -> Perceptron:
+    """`rows` are the problem's in the order `shuffle`, and `limit` is the most passes to make."""
+    rows = restrict(rows, binary.view) if binary.view else rows
+    signs, documents = binary.signs[shuffle], np.flatnonzero(binary.costs(1)[shuffle])
     radius = float(np.sqrt(_longest_squared(rows, documents))) or 1.0
-    size = _ENTRIES_IN_A_CALL * rows.height // (len(rows.data) + rows.height) + 1
-    random, weights = np.random.default_rng(problem.seed), np.zeros(rows.width + 1, np.float32)
-    mistakes, epochs, closest = 0, 0, 0.0
-    while closest <= 0 and epochs < task.epochs:
+    per_call = _ENTRIES_IN_A_CALL * rows.height // (len(rows.data) + rows.height) + 1
+    random = np.random.default_rng(binary.problem.seed)
+    weights = np.zeros(rows.width + 1, np.float32)
+    mistakes, epochs = 0, 0
+    closest = 0.0  # The least `y f(x)` of the last pass. Above 0, that pass made no mistake.
+    while closest <= 0 and epochs < limit:
         order, closest = _shuffled_runs(documents, random), np.inf
-        for span in slices(len(order), size):
+        for span in slices(len(order), per_call):
             checkpoint()
             made, least = _correct(rows, signs, order[span], radius**2, weights)
             mistakes, closest = mistakes + made, min(closest, least)
         epochs += 1
 
-    columns = np.flatnonzero(weights[:-1] != 0).astype(np.uint32)
-    values = weights[columns]
     has_margin = closest > 0 and np.ptp(signs[documents]) > 0
-    margin = float(closest / np.sqrt(np.square(values).sum())) if has_margin else None
-    if view:
-        columns, values = view.columns[columns], values * view.scale[columns]
-    row = Rows(offsets([len(columns)]), columns, values, problem.rows.width)
-    return Perceptron(row, float(weights[-1]), mistakes, epochs, closest > 0, radius, margin)
+    return Perceptron(
+        weights=binary.weight_row(weights[:-1]),
+        bias=float(weights[-1]),
+        mistakes=mistakes,
+        epochs=epochs,
+        separated=closest > 0,
+        radius=radius,
+        margin=float(closest / np.sqrt(np.square(weights[:-1]).sum())) if has_margin else None,
+    )
 
 
 def _shuffled_runs(documents: np.ndarray, random: np.random.Generator) -> np.ndarray:

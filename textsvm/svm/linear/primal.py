@@ -4,8 +4,9 @@
 
     sum_j |w_j| + |b| + sum_i C_i * max(0, slack_i)^2,    slack_i = 1 - y_i * (w.x_i + b).
 
-`finish` takes over where dual coordinate descent stalls, as it does on unscaled columns or with
-a huge C: Newton's method on the objective of `dual.py`, with the hinge's corner rounded ever less.
+`solve_newton` takes over where dual coordinate descent stalls, as it does on unscaled columns or
+with a huge C. It gives the objective of `dual.py` to SciPy's trust-region Newton method. That
+needs a smooth loss, so the hinge's corner is rounded, less in each of five rounds.
 """
 
 import threading
@@ -15,12 +16,12 @@ import numpy as np
 from textsvm.numerics.jit import vectorized
 from textsvm.numerics.rows import Rows
 from textsvm.runtime.parallel import checkpoint
-from textsvm.svm.linear.dual import MAX_EPOCHS, Solution
+from textsvm.svm.linear.dual import MAX_EPOCHS, LinearSolution
 
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def solve_l1(columns: Rows, signs: np.ndarray, costs: np.ndarray, tol: float) -> Solution:
+def solve_l1(columns: Rows, signs: np.ndarray, costs: np.ndarray, tol: float) -> LinearSolution:
     """`columns` is the transposed matrix, with a last row of ones for the bias."""
     weights, slack = np.zeros(columns.height), np.ones(columns.width)
     everything = np.arange(columns.height, dtype=np.uint32)
@@ -31,10 +32,10 @@ def solve_l1(columns: Rows, signs: np.ndarray, costs: np.ndarray, tol: float) ->
         objective = np.abs(weights).sum() + (costs * np.maximum(slack, 0) ** 2).sum()
         settled = gain <= tol * objective / 100
         if settled and active is everything:
-            return Solution(weights.astype(np.float32), epoch, True)
+            return LinearSolution(weights.astype(np.float32), epoch, True)
         # Most weights stay at 0, so they get a look only now and then.
         active = everything if settled or epoch % 16 == 0 else everything[weights != 0]
-    return Solution(weights.astype(np.float32), MAX_EPOCHS, False)
+    return LinearSolution(weights.astype(np.float32), MAX_EPOCHS, False)
 
 
 @vectorized
@@ -76,9 +77,14 @@ def _sweep(
     return gain
 
 
-def finish(
-    rows: Rows, signs: np.ndarray, costs: np.ndarray, squared: bool, tol: float, start: Solution
-) -> Solution:
+def solve_newton(
+    rows: Rows,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    squared: bool,
+    tol: float,
+    start: LinearSolution,
+) -> LinearSolution:
     """Improve a solution that has not converged."""
     from scipy.optimize import minimize
     from scipy.sparse import hstack
@@ -118,4 +124,4 @@ def finish(
     with _ONE_AT_A_TIME, threadpool_limits(1):
         for corner in [1.0] if squared else np.geomspace(1, tol / 2, 5):
             scaled = minimize(objective, scaled, (corner,), callback=stop_if_close, **method).x
-    return Solution((scaled * unit).astype(np.float32), start.epochs, close(scaled, corner))
+    return LinearSolution((scaled * unit).astype(np.float32), start.epochs, close(scaled, corner))
