@@ -2,7 +2,7 @@
 #   data: {known: FOLDER, disputed: FOLDER}
 task: attribute
 attribution:
-  method: svm              # linear SVMs on frequent words and runs of characters
+  method: svm              # least-squares SVMs on frequent words and runs of characters
   beside: [delta, exact]   # Cosine Delta, and few-word planes between the two leading authors
   words: 100               # the planes choose among this many of the most frequent words
   max_words: 3

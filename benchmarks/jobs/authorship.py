@@ -14,8 +14,10 @@ from scipy.optimize import linprog
 
 from benchmarks.corpora import Part, Split, generate, newsgroups, shared_data
 from benchmarks.harness import Row, job, python, textsvm, timed
-from textsvm.authorship.attribution import attribute, read_study
-from textsvm.config import load_config
+from textsvm.authorship.attribution import attribute
+from textsvm.authorship.study_sources import read_study
+from textsvm.config import load_as
+from textsvm.config.tasks import AttributionTask
 from textsvm.files.storage import BUNDLED
 from textsvm.svm.planes.separation import smallest_planes
 from textsvm.svm.planes.sparse_svm import standardize
@@ -134,9 +136,11 @@ def _rows(split: Split) -> Iterator[Row]:
         right = np.array(answers) == truth
         return f"{np.mean([right[truth == author].mean() for author in set(truth)]):.3f}"
 
-    settings = load_config("authorship", {"data.known": known, "data.disputed": disputed})
-    texts = attribute(read_study(settings, []), settings)["attributions"]
-    quality = accuracy([text["author"] for text in texts])
+    settings = load_as(
+        AttributionTask, "authorship", {"data.known": known, "data.disputed": disputed}
+    )
+    texts = attribute(read_study(settings, []), settings.attribution, settings.seed).attributions
+    quality = accuracy([text.author for text in texts])
     ours = textsvm("attribute", known, disputed, "--set", "report.page=false")
     for peer, script in _PEERS.items():
         theirs = python("-c", _READ + script, known, disputed)

@@ -4,7 +4,8 @@ import pytest
 from textsvm.authorship.attribution import attribute
 from textsvm.authorship.from_texts import study_texts
 from textsvm.authorship.text_sources import Text
-from textsvm.config import load_config
+from textsvm.config import load_as
+from textsvm.config.tasks import AttributionTask
 from textsvm.files.storage import BUNDLED
 
 
@@ -24,10 +25,14 @@ def attributed():
     """The results for known and disputed texts, with changes to the `attribution` settings."""
 
     def results(known, disputed, config="authorship", **changes):
-        settings = load_config(config, {f"attribution.{key}": v for key, v in changes.items()})
+        settings = load_as(
+            AttributionTask, config, {f"attribution.{key}": v for key, v in changes.items()}
+        )
         notices = []
         study = study_texts(known, disputed, settings.attribution, notices)
-        return attribute(study, settings) | {"notices": notices}
+        return attribute(study, settings.attribution, settings.seed).as_json() | {
+            "notices": notices
+        }
 
     return results
 

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textsvm import TextSVMError
-from textsvm.authorship.evidence import shuffled, work_folds
+from textsvm.authorship import attribution
+from textsvm.authorship.case import Case, Opinion
 from textsvm.authorship.from_texts import study_texts
+from textsvm.authorship.reliability import shuffled
 from textsvm.authorship.text_sources import Text
 from textsvm.config.attribution_settings import AttributionSettings
 
@@ -21,6 +23,27 @@ def test_each_text_goes_to_its_author_and_an_outsiders_to_none(known, write, att
     texts = attributed(known, [Text(str(h), write(h, 9)) for h in range(7)])["attributions"]
     assert [text["author"] for text in texts[:5]] == [f"hand {hand}" for hand in range(5)]
     assert [text["verdict"] for text in texts] == ["supported"] * 5 + ["none_of_these"] * 2
+
+
+def test_a_method_that_disagrees_makes_the_verdict_weak(known, write, attributed, monkeypatch):
+    class Contrary:
+        def opinion(self, case, finding):
+            return Opinion("delta", {0: "hand 0", 1: "hand 4"})
+
+    monkeypatch.setitem(attribution.METHODS, "delta", Contrary())
+    texts = attributed(known, [Text(str(h), write(h, 9)) for h in (0, 1)])["attributions"]
+    assert [(text["verdict"], text["reasons"]) for text in texts] == [
+        ("supported", []),
+        ("weak", ["delta says hand 4"]),
+    ]
+
+
+def test_a_small_lead_makes_the_verdict_weak(write, attributed):
+    known = [Text(f"{h}-{n}", write(h, n), str(h)) for h in range(2) for n in range(6)]
+    blend = f"{write(0, 9, 250)} {write(1, 9, 240)}"
+    [text] = attributed(known, [Text("blend", blend)], beside=[])["attributions"]
+    assert text["probability"] < 0.9
+    assert text["verdict"] == "weak" and "so small a lead" in text["reasons"][-1]
 
 
 def test_a_plane_that_chance_would_match_is_withheld(known, write, attributed):
@@ -83,7 +106,8 @@ def test_a_disputed_text_is_not_judged_by_its_own_copy(known, attributed):
 
 def test_the_parts_of_a_work_stay_in_one_fold(write):
     known = [Text(str(n), write(n % 2, n, 50), "AB"[n % 2], str(n % 8)) for n in range(24)]
-    folds = work_folds(study_texts(known, [], AttributionSettings(), []), 4, 0)
+    settings = AttributionSettings(folds=4)
+    folds = Case(study_texts(known, [], settings, []), settings, seed=0).fold_of
     assert len(set(folds)) == 4
     assert (folds.reshape(3, 8) == folds[:8]).all()
 

@@ -3,10 +3,11 @@ import json
 import pytest
 
 from textsvm import TextSVMError, run
-from textsvm.authorship.attribution import read_study
+from textsvm.authorship.study_sources import read_study
 from textsvm.authorship.text_sources import read_texts
-from textsvm.config import load_config
+from textsvm.config import load_as
 from textsvm.config.data_settings import DataSettings
+from textsvm.config.tasks import AttributionTask
 
 RATES = "id,author,on,upon\na,Ann,1.5,3\nb,Ann,2,4\nc,Bob,7,0\nd,Bob,8,0.25\n"
 
@@ -21,7 +22,7 @@ def study(tmp_path):
             (tmp_path / name).write_text(content, "utf-8")
         data = {"known": str(tmp_path / known), "disputed": str(tmp_path / disputed)}
         notices = []
-        return read_study(load_config({"task": "attribute", "data": data}), notices), notices
+        return read_study(load_as(AttributionTask, {"data": data}), notices), notices
 
     return read
 

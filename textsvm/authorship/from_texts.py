@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from textsvm.authorship.attribution_results import Removal
 from textsvm.authorship.edition import even_out, merge_f_and_s, misread_texts, name_pattern
 from textsvm.authorship.reprints import repeated_texts
 from textsvm.authorship.samples import WITH_PUNCTUATION, is_word, word_counts, words_only
@@ -13,6 +14,7 @@ from textsvm.authorship.study import (
     Study,
     listed_words,
     number_authors,
+    number_works,
     published_words,
 )
 from textsvm.authorship.text_sources import Text
@@ -48,37 +50,20 @@ def study_texts(
     )
     if lost := [a for a in offered if label_key(a) not in map(label_key, authors)]:
         notices.append(f"No candidates, as none of their texts can be used: {some(lost, 20)}.")
-    names = [known[i].work or f"\0{i}" for i in usable]
-    work_of = np.unique(
-        [f"{a}/{name}" for a, name in zip(author_of, names, strict=True)], return_inverse=True
-    )[1]
     rows = np.concatenate([usable, np.arange(len(known), len(texts))])
     tokens, lengths = tokens.take(rows), np.diff(words.starts)[rows]
-
     counts = word_counts(tokens)
     mean_rates = (1 / lengths[: len(usable)]) @ counts[: len(usable)] * is_word(tokens.words)
-    wanted = max(2 * settings.words if isinstance(settings.words, int) else 0, FREQUENT_WORDS)
-    frequent = np.argsort(-mean_rates, kind="stable")[: min(wanted, np.count_nonzero(mean_rates))]
-    number_of = {word: i for names in (tokens.words, spellings) for i, word in enumerate(names)}
-    listed = listed_words(settings)
-    named = list(dict.fromkeys(listed + published_words(settings)))
-    found = [number_of[word] for word in named if word in number_of and mean_rates[number_of[word]]]
-    if absent := [word for word in named if number_of.get(word) not in found]:
-        if set(listed) <= set(absent) and listed:
-            raise DataError(f"attribution.words: no known text has any of these: {some(listed)}.")
-        notices.append(f"No known text has these words: {some(absent, 20)}.")
-    columns = np.array(list(dict.fromkeys([*found, *frequent.tolist()])))
-    allowed = np.flatnonzero(np.isin(columns, [number_of.get(word, -1) for word in listed]))
+    columns, allowed = _choose_words(tokens.words, spellings, mean_rates, settings, notices)
+    chosen_counts = counts[:, columns].toarray().astype(np.float64)
     return Study(
         ids=[texts[i].id for i in rows],
         authors=authors,
         author_of=author_of,
-        work_of=work_of,
+        work_of=number_works(author_of, [known[i].work for i in usable]),
         words=[spellings[i] for i in columns],
-        rates=1000.0
-        * counts[:, columns].toarray().astype(np.float64)
-        / np.maximum(lengths, 1)[:, None],
-        allowed=settings.words if isinstance(settings.words, int) else allowed,
+        rates=1000 * chosen_counts / np.maximum(lengths, 1)[:, None],
+        allowed=allowed,
         lengths=lengths.astype(np.float64),
         tokens=tokens,
         word_numbers=columns,
@@ -87,16 +72,40 @@ def study_texts(
     )
 
 
+def _choose_words(
+    words: list[str],
+    spellings: list[str],
+    mean_rates: np.ndarray,
+    settings: AttributionSettings,
+    notices: list[str],
+) -> tuple[np.ndarray, np.ndarray | int]:
+    """A study's `word_numbers` and `allowed`: the words that the settings name, then the common."""
+    wanted = max(2 * settings.words if isinstance(settings.words, int) else 0, FREQUENT_WORDS)
+    frequent = np.argsort(-mean_rates, kind="stable")[: min(wanted, np.count_nonzero(mean_rates))]
+    number_of = {word: i for names in (words, spellings) for i, word in enumerate(names)}
+    listed = listed_words(settings)
+    named = list(dict.fromkeys(listed + published_words(settings)))
+    found = [number_of[word] for word in named if word in number_of and mean_rates[number_of[word]]]
+    if absent := [word for word in named if number_of.get(word) not in found]:
+        if set(listed) <= set(absent) and listed:
+            raise DataError(f"attribution.words: no known text has any of these: {some(listed)}.")
+        notices.append(f"No known text has these words: {some(absent, 20)}.")
+    columns = np.array(list(dict.fromkeys([*found, *frequent.tolist()])))
+    if isinstance(settings.words, int):
+        return columns, settings.words
+    return columns, np.flatnonzero(np.isin(columns, [number_of.get(word, -1) for word in listed]))
+
+
 def _tokenize(
     texts: Sequence[Text], even: bool, notices: list[str]
-) -> tuple[Tokens, list[str], list[tuple[str, list[str]]]]:
+) -> tuple[Tokens, list[str], list[Removal]]:
     """The tokens, how to spell each for a reader, and what was removed from which text."""
     if not even:
         tokens = tokenize([text.body for text in texts], WITH_PUNCTUATION)
         return tokens, tokens.words, []
     names = name_pattern({text.author for text in texts})
     evened = [even_out(text.body, names) for text in texts]
-    removed = [(t.id, changes) for t, (_, changes) in zip(texts, evened, strict=True) if changes]
+    removed = [Removal(t.id, cut) for t, (_, cut) in zip(texts, evened, strict=True) if cut]
     tokens = tokenize([body for body, _ in evened], WITH_PUNCTUATION)
     misread = misread_texts(tokens)
     if not misread.any():

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from textsvm.authorship.attribution_results import Removal
 from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import number_labels
@@ -45,8 +47,7 @@ class Study:
     #: The texts with their punctuation, and the number there of each of `words`.
     tokens: Tokens | None = None
     word_numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
-    #: What was taken out of each text that was changed, by its id.
-    removed: list[tuple[str, list[str]]] = field(default_factory=list)
+    removed: list[Removal] = field(default_factory=list)
     #: For a disputed text that stands within a known one: its row, and the id of that one.
     excerpts: dict[int, str] = field(default_factory=dict)
 
@@ -58,7 +59,7 @@ class Study:
     def disputed(self) -> np.ndarray:
         return np.arange(self.known, len(self.ids))
 
-    @property
+    @cached_property
     def work_counts(self) -> np.ndarray:
         """How many works each author has."""
         return np.bincount(self.author_of[np.unique(self.work_of, return_index=True)[1]])
@@ -71,6 +72,11 @@ class Study:
     def most_frequent(self, rows: np.ndarray, count: int) -> np.ndarray:
         """The columns of the words with the highest mean rate in these texts."""
         return np.argsort(-self.rates[rows].mean(axis=0), kind="stable")[:count]
+
+
+def whole_words(length: float) -> int | None:
+    """A length for the results: None for the rows of a table."""
+    return int(length) if np.isfinite(length) else None
 
 
 def number_authors(
@@ -107,6 +113,12 @@ def number_authors(
     return authors, np.where(kept, np.cumsum(kept) - 1, -1)[labelling.targets.indices]
 
 
+def number_works(author_of: np.ndarray, titles: Sequence[str]) -> np.ndarray:
+    """Texts of one author and title are one work. A text without a title is a work by itself."""
+    names = [f"{author_of[i]}/{title or chr(0) + str(i)}" for i, title in enumerate(titles)]
+    return np.unique(names, return_inverse=True)[1]
+
+
 def listed_words(settings: AttributionSettings) -> list[str]:
     """The words that the settings name for planes, folded as texts are. Empty for a number."""
     source = settings.words
@@ -117,7 +129,11 @@ def listed_words(settings: AttributionSettings) -> list[str]:
         path = BUNDLED / "corpora" / "function-words.txt" if bundled else Path(source)
         with reading(f"attribution.words: {path}"):
             source = (re.sub(r"#.*", "", decode(path.read_bytes(), str(path))),)
-    words = [word for word in tokenize(source, TextSettings()).words if not word.isdecimal()]
+    words = [
+        word
+        for word in tokenize(source, TextSettings(stop_words="none")).words
+        if not word.isdecimal()
+    ]
     if not 0 < len(words) <= 2000:
         raise ConfigError(f"attribution.words: this names {len(words):,} words. Give 1 to 2,000.")
     return words

@@ -5,6 +5,7 @@ Frequency, not TF-IDF, chooses and weighs the terms, since TF-IDF favours the mo
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -32,9 +33,17 @@ _SPARE = 1.25
 _ENOUGH_TOKENS = 200_000
 
 
+class ScaledRates(NamedTuple):
+    """The known samples as `rows = (x - mean) * scale`."""
+
+    rows: np.ndarray
+    mean: np.ndarray
+    scale: np.ndarray
+
+
 @dataclass(frozen=True)
-class Block:
-    """The terms of one kind."""
+class TermRates:
+    """The square roots of the rates of one kind of term."""
 
     known: np.ndarray  # float32 (samples, terms)
     disputed: sparse.csr_matrix  # (windows, terms)
@@ -42,12 +51,9 @@ class Block:
     terms: np.ndarray
     used: int
 
-    def scaled(self, train: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The known samples as `(x - mean) * scale`, with those two, learned from `train` alone.
-
-        Training samples come out with a mean squared length of 1.
-        """
-        shares = (train / train.sum()).astype(np.float32)
+    def scaled(self, training: np.ndarray) -> ScaledRates:
+        """Scale so that the samples where `training` is true have a mean squared length of 1."""
+        shares = (training / training.sum()).astype(np.float32)
         mean = shares @ self.known
         centred = self.known - mean
         variance = np.einsum("i,ij,ij->j", shares, centred, centred)
@@ -57,12 +63,12 @@ class Block:
         scale = chosen / ((ranks + 50) * np.maximum(variance, 1e-12)) ** 0.25
         scale = (scale / (np.sqrt(variance @ scale**2) or 1)).astype(np.float32)
         centred *= scale
-        return centred, mean, scale
+        return ScaledRates(centred, mean, scale)
 
 
 @dataclass(frozen=True)
 class Style:
-    blocks: list[Block]
+    kinds: list[TermRates]
     #: The text of each known sample, and its length in words.
     text_of: np.ndarray
     lengths: np.ndarray
@@ -70,22 +76,21 @@ class Style:
     window_text: np.ndarray
 
 
-def describe_style(study: Study, samples: Samples | None, windows: Samples | None) -> Style:
+def style_of_samples(samples: Samples, windows: Samples) -> Style:
     """Vectors for samples of the known texts, and for the disputed texts' windows."""
-    if samples is None or windows is None:
-        roots = np.sqrt(study.rates / 1000).astype(np.float32)
-        known, disputed = roots[: study.known], sparse.csr_matrix(roots[study.known :])
-        block = Block(known, disputed, np.arange(roots.shape[1]), roots.shape[1])
-        return Style([block], np.arange(study.known), study.lengths[: study.known], study.disputed)
-    return Style(
-        [_block(samples, windows, *kind) for kind in _KINDS],
-        samples.text_of,
-        samples.lengths,
-        windows.text_of,
-    )
+    kinds = [_term_rates(samples, windows, *kind) for kind in _KINDS]
+    return Style(kinds, samples.text_of, samples.lengths, windows.text_of)
 
 
-def _block(samples: Samples, windows: Samples, counting: Changes, used: int) -> Block:
+def style_of_table(study: Study) -> Style:
+    """Each row of a table of rates is one sample, or one window."""
+    roots = np.sqrt(study.rates / 1000).astype(np.float32)
+    known, disputed = roots[: study.known], sparse.csr_matrix(roots[study.known :])
+    words = TermRates(known, disputed, np.arange(len(study.words)), len(study.words))
+    return Style([words], np.arange(study.known), study.lengths[: study.known], study.disputed)
+
+
+def _term_rates(samples: Samples, windows: Samples, counting: Changes, used: int) -> TermRates:
     settings, tokens = WITH_PUNCTUATION.model_copy(update=counting), samples.tokens
     if len(tokens.stream) <= 2 * _ENOUGH_TOKENS:
         counts, vocabulary = count_terms(tokens, settings)
@@ -96,7 +101,7 @@ def _block(samples: Samples, windows: Samples, counting: Changes, used: int) -> 
     totals = np.ones(known.shape[0], np.float32) @ known
     terms = np.argsort(-totals, kind="stable")[: min(int(used * _SPARE), np.count_nonzero(totals))]
     disputed = _roots(vocabulary.count(windows.tokens).to_scipy()[:, terms], windows)
-    return Block(known[:, terms].toarray(), disputed, terms, used)
+    return TermRates(known[:, terms].toarray(), disputed, terms, used)
 
 
 def _roots(counts: sparse.csr_matrix, samples: Samples) -> sparse.csr_matrix:

@@ -1,28 +1,28 @@
-"""Planes on a few words between two authors, their vote, and how they stand up to tests."""
+"""The search for planes on a few words between two authors, and its permutation test."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from textsvm.authorship.evidence import Chance, Finding, shuffled
-from textsvm.authorship.study import Study, published_words
+from textsvm.authorship.attribution_results import Chance
+from textsvm.authorship.reliability import shuffled
+from textsvm.authorship.study import Study
 from textsvm.config.attribution_settings import AttributionSettings
-from textsvm.errors import ConfigError, suggest
 from textsvm.runtime.parallel import threaded
 from textsvm.svm.planes.hyperplane import RANDOM_STARTS, Plane
 from textsvm.svm.planes.separation import separable
 from textsvm.svm.planes.sparse_svm import SparseFit, fit_sparse, standardize
 
-#: The least share of the planes for a verdict to be supported.
-MAJORITY = 0.8
-#: By the size of the sets searched. Larger ones, and linear programs, are slow to repeat.
+#: How many times to shuffle the authors, for each size of word set. Large sets and linear programs
+#: get the fewest that can pass at 5%, as each shuffle repeats the search.
 _SHUFFLES, _FEWEST_SHUFFLES = {1: 99, 2: 39, 3: 39}, 19
 #: After so many shuffles have done as well, more cannot change the conclusion.
 _ENOUGH_MATCHES = 10
 
 
 @dataclass(frozen=True)
-class Contest:
+class PlaneSearch:
     """Two authors, the first above the planes, and how to find planes between them."""
 
     study: Study
@@ -31,24 +31,25 @@ class Contest:
     settings: AttributionSettings
     seed: int
     #: Texts and words that play no part.
-    held_out: tuple[int, ...] = ()
-    banned: tuple[int, ...] = ()
+    without_texts: tuple[int, ...] = ()
+    without_words: tuple[int, ...] = ()
     starts: int = RANDOM_STARTS
 
-    @property
+    @cached_property
     def rows(self) -> np.ndarray:
-        return np.setdiff1d(np.flatnonzero(np.isin(self.study.author_of, self.pair)), self.held_out)
+        texts = np.flatnonzero(np.isin(self.study.author_of, self.pair))
+        return np.setdiff1d(texts, self.without_texts)
 
-    @property
+    @cached_property
     def signs(self) -> np.ndarray:
         return np.where(self.study.author_of[self.rows] == self.pair[0], 1.0, -1.0)
 
-    @property
+    @cached_property
     def columns(self) -> np.ndarray:
         allowed = self.study.allowed
         if isinstance(allowed, int):
             allowed = self.study.most_frequent(self.rows, allowed)
-        return np.setdiff1d(allowed, self.banned)
+        return np.setdiff1d(allowed, self.without_words)
 
     def fit(self, signs: np.ndarray | None = None) -> SparseFit:
         """The planes, over the study's columns. `signs` stand in for the true authors."""
@@ -112,60 +113,3 @@ class Contest:
 def votes_above(distances: np.ndarray) -> np.ndarray:
     """For each text, whether most planes have it above them. The widest plane breaks a tie."""
     return np.sign(distances).sum(axis=1) + np.sign(distances[:, 0]) / 2 > 0
-
-
-def shared_words(fit: SparseFit) -> tuple[int, ...]:
-    return tuple(sorted(set.intersection(*(set(plane.columns.tolist()) for plane in fit.planes))))
-
-
-def published_plane(study: Study, settings: AttributionSettings) -> tuple[int, SparseFit]:
-    """The author above the plane in the settings, and that plane."""
-    published = settings.published
-    assert published is not None
-    if published.above not in study.authors:
-        hint = suggest(published.above, study.authors)
-        raise ConfigError(f"attribution.published: '{published.above}' is no candidate. {hint}")
-    words = published_words(settings)
-    if missing := set(words) - set(study.words):
-        raise ConfigError(f"attribution.published: no known text has '{min(missing)}'. Remove it.")
-    columns = np.array([study.words.index(word) for word in words])
-    plane = Plane(columns, np.array(list(published.weights.values())), -published.threshold)
-    return study.authors.index(published.above), SparseFit([plane], "published", None)
-
-
-def plane_finding(
-    contest: Contest, fit: SparseFit, folds: np.ndarray, window_rates: np.ndarray
-) -> Finding:
-    """Attribute by the planes' vote, and measure it in `folds`, choosing words again in each."""
-    study = contest.study
-
-    def answers(fold: int) -> np.ndarray:
-        held = np.flatnonzero(folds == fold)
-        rest = replace(contest, held_out=tuple(held))
-        return ~votes_above(rest.distances(rest.fit(), study.rates[held]))
-
-    held_out = np.empty(study.known, np.int64)
-    for fold, found in zip(np.unique(folds), threaded(answers, np.unique(folds)), strict=True):
-        held_out[folds == fold] = found
-    distances = contest.distances(fit, study.rates[study.known :])
-    sides = np.where(votes_above(distances), 1, -1)
-    # The median plane lies on the majority's side, as the mean need not.
-    leads = sides * np.maximum(np.abs(np.median(distances, axis=1)), 1e-12)
-    window_leads = np.median(contest.distances(fit, window_rates), axis=1)
-    scores = np.abs(fit.planes[0].scores(study.rates[study.known :]))
-    doubts: list[str | None] = []
-    for votes, score in zip((sides[:, None] * distances > 0).sum(axis=1), scores, strict=True):
-        if len(fit.planes) == 1:
-            doubts.append("it lies in the gap between the authors" if score < 1 else None)
-        else:
-            clear = votes >= MAJORITY * len(fit.planes)
-            doubts.append(None if clear else f"only {votes} of {len(fit.planes)} planes agree")
-    return Finding(
-        scores=np.outer(leads, [0.5, -0.5]),
-        window_scores=np.outer(window_leads, [1, -1]),
-        held_out=held_out,
-        chance=contest.chance(fit),
-        doubts=doubts,
-        word_values=study.rates,
-        word_weights=np.outer([1, -1], contest.weights(fit)[0].mean(axis=1)),
-    )

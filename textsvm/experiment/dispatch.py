@@ -40,7 +40,7 @@ def show(run: Run) -> None:
     if results["task"] == "attribute":
         from textsvm.report.attribution_report import show_attribution
 
-        show_attribution(results)
+        show_attribution(run.outcome)
     elif "variants" in results:
         show_comparison(results)
     else:

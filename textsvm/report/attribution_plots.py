@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from textsvm.authorship.attribution_results import PlanePicture, RollingScores, WordPlane
 from textsvm.output.display import shorten
 from textsvm.report.figures import COLOURS, INK, MARKERS, MUTED
 
-Record = dict[str, Any]
 _MOST_NAMES = 24
 
 
-def _look(author: str, authors: list[str]) -> Record:
+def _look(author: str, authors: list[str]) -> dict[str, Any]:
     """An author's colour and marker, the same in every picture."""
     number = authors.index(author)
     return {
@@ -25,26 +25,28 @@ def _look(author: str, authors: list[str]) -> Record:
     }
 
 
-def _clouds(picture: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    disputed = [text["rates"] for text in picture["disputed"]]
-    return np.array(picture["above"]), np.array(picture["below"]), np.array(disputed)
+def _clouds(picture: PlanePicture) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    disputed = [text.rates for text in picture.disputed]
+    return np.array(picture.above), np.array(picture.below), np.array(disputed)
 
 
-def _titles(plane: Record) -> list[str]:
-    return [f"“{shorten(word, 24)}” per 1,000 words" for word in plane["weights"]]
+def _titles(plane: WordPlane) -> list[str]:
+    return [f"“{shorten(word, 24)}” per 1,000 words" for word in plane.weights]
 
 
-def _scatter(axes: Axes, clouds: tuple[np.ndarray, ...], plane: Record, authors: list[str]) -> None:
-    for cloud, author in zip(clouds, (plane["above"], plane["below"]), strict=False):
+def _scatter(
+    axes: Axes, clouds: tuple[np.ndarray, ...], plane: WordPlane, authors: list[str]
+) -> None:
+    for cloud, author in zip(clouds, (plane.above, plane.below), strict=False):
         axes.plot(*cloud.T, ls="", alpha=0.75, mew=0, ms=6, **_look(author, authors))
     axes.plot(*clouds[2].T, "D", mfc="white", mec=INK, mew=1.1, ms=5, label=" Disputed", zorder=9)
     axes.legend(loc="upper right", ncols=3, borderaxespad=0, handletextpad=0)
 
 
-def line(picture: Record, authors: list[str], axes: Axes) -> None:
+def line(picture: PlanePicture, authors: list[str], axes: Axes) -> None:
     """A plane on one word or two. With one, the texts are spread upward to be seen."""
-    plane, clouds = picture["plane"], _clouds(picture)
-    weights, titles = list(plane["weights"].values()), _titles(plane)
+    plane, clouds = picture.plane, _clouds(picture)
+    weights, titles = list(plane.weights.values()), _titles(plane)
     if len(weights) == 1:
         bands = zip(clouds, (2, 1, 0), strict=True)
         clouds = tuple(np.column_stack([c, y + np.linspace(0.15, 0.85, len(c))]) for c, y in bands)  # type: ignore[assignment]
@@ -54,17 +56,17 @@ def line(picture: Record, authors: list[str], axes: Axes) -> None:
     axes.margins(0.06, 0.1)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim(), xlabel=titles[0], ylabel=titles[1])
     normal = np.array(weights)
-    point = normal * plane["threshold"] / (normal @ normal)
+    point = normal * plane.threshold / (normal @ normal)
     axes.axline(tuple(point), tuple(point + normal[::-1] * [1, -1]), color=INK, lw=1.2)
     _name(axes, picture, clouds[2], np.vstack(clouds))
 
 
-def space(picture: Record, authors: list[str], axes: Any) -> None:
+def space(picture: PlanePicture, authors: list[str], axes: Any) -> None:
     """A plane on three words, seen almost along its edge, so that the gap shows."""
     from mpl_toolkits.mplot3d import art3d, proj3d
 
-    plane, clouds = picture["plane"], _clouds(picture)
-    weights, points = np.array(list(plane["weights"].values())), np.vstack(clouds)
+    plane, clouds = picture.plane, _clouds(picture)
+    weights, points = np.array(list(plane.weights.values())), np.vstack(clouds)
     low, high = points.min(axis=0), points.max(axis=0) + 1e-3
     # The word that weighs most stands upright, so that the plane lies like a floor.
     order = np.argsort(np.abs(weights) * (high - low))
@@ -72,7 +74,7 @@ def space(picture: Record, authors: list[str], axes: Any) -> None:
     clouds = (clouds[0][:, order], clouds[1][:, order], clouds[2][:, order])
     low, high = low - 0.04 * (high - low), high + 0.04 * (high - low)
     _scatter(axes, clouds, plane, authors)
-    corners = _section(weights, plane["threshold"], low, high)
+    corners = _section(weights, plane.threshold, low, high)
     if len(corners) > 2:
         axes.add_collection3d(art3d.Poly3DCollection([corners], fc=MUTED, ec=INK, lw=1, alpha=0.3))
     for name, title, *limits in zip("xyz", np.array(_titles(plane))[order], low, high, strict=True):
@@ -112,9 +114,9 @@ def _edge_on(normal: np.ndarray) -> tuple[float, float]:
     return float(elevations[best] + 1), float(np.degrees(azimuths[best]))
 
 
-def _name(axes: Axes, picture: Record, places: np.ndarray, others: np.ndarray) -> None:
+def _name(axes: Axes, picture: PlanePicture, places: np.ndarray, others: np.ndarray) -> None:
     """Label the disputed texts, each at the nearest spot that is free of points and labels."""
-    ids = [re.sub(r"\.\w{1,4}$", "", text["id"]) for text in picture["disputed"][:_MOST_NAMES]]
+    ids = [re.sub(r"\.\w{1,4}$", "", text.id) for text in picture.disputed[:_MOST_NAMES]]
     shared = os.path.commonprefix(ids) if len(ids) > 1 else ""  # noqa: RUF071 (these are names)
     common = re.sub(r"[^\W_]*$", "", shared)
     to_points = 72 / axes.figure.dpi
@@ -149,9 +151,9 @@ def _name(axes: Axes, picture: Record, places: np.ndarray, others: np.ndarray) -
         )
 
 
-def rolling(text: Record, authors: list[str], axes: Axes) -> None:
-    for author, scores in text["scores"].items():
-        axes.plot(text["middles"], scores, ms=3.5, **_look(author, authors))
+def rolling(text: RollingScores, authors: list[str], axes: Axes) -> None:
+    for author, scores in text.scores.items():
+        axes.plot(text.middles, scores, ms=3.5, **_look(author, authors))
     axes.set(xlabel="Middle of the window, in words", ylabel="Score")
     axes.margins(y=0.35)
     axes.locator_params(nbins=5)

@@ -3,23 +3,27 @@
 import re
 from typing import Any
 
+from textsvm.authorship.attribution_results import AttributionResults, Verdict, Vote, WordPlane
 from textsvm.report.tables import Column, Table
 
-Record = dict[str, Any]
-VERDICTS = {"supported": "supported", "weak": "weak", "none_of_these": "none of these"}
+VERDICTS: dict[Verdict, str] = {
+    "supported": "supported",
+    "weak": "weak",
+    "none_of_these": "none of these",
+}
 
 
-def equation(plane: Record) -> str:
+def equation(plane: WordPlane) -> str:
     """Such as `0.5368 to + 24.6634 upon = 66.6159`, with digits enough to check by hand."""
     terms = " ".join(
         f"{'-' if weight < 0 else '+'} {abs(weight):.6g} {word}"
-        for word, weight in plane["weights"].items()
+        for word, weight in plane.weights.items()
     )
     left = re.sub("^- ", "-", terms.removeprefix("+ "))
-    return f"{left or 0} = {plane['threshold']:.6g}"
+    return f"{left or 0} = {plane.threshold:.6g}"
 
 
-def all_tables(results: Record) -> dict[str, Table]:
+def all_tables(results: AttributionResults) -> dict[str, Table]:
     return {
         "verdicts": verdicts(results),
         "opinions": _opinions(results),
@@ -32,62 +36,63 @@ def all_tables(results: Record) -> dict[str, Table]:
                 Column("words", "Words", ","),
                 Column("recall", "Right when held out", ".0%", bar=True),
             ],
-            results["authors"],
+            [vars(author) for author in results.authors],
         ),
         "mistakes": Table(
             [Column("id", "Known text"), Column("author", "By"), Column("taken_for", "Taken for")],
-            results["validation"]["mistakes"],
+            [vars(mistake) for mistake in results.validation.mistakes],
         ),
         "removed": Table(
-            [Column("id", "Text"), Column("changes", "Removed or evened out")], results["removed"]
+            [Column("id", "Text"), Column("changes", "Removed or evened out")],
+            [vars(text) for text in results.removed],
         ),
     }
 
 
-def _vote(vote: Record | None, author: str) -> str:
+def _vote(vote: Vote | None, author: str) -> str:
     """The vote, with the name of its winner unless that is `author`."""
     if vote is None:
         return ""
-    count = f"{vote['votes']:,} of {vote['of']:,}"
-    return count if vote["author"] == author else f"{count} for {vote['author']}"
+    count = f"{vote.votes:,} of {vote.of:,}"
+    return count if vote.author == author else f"{count} for {vote.author}"
 
 
-def verdicts(results: Record, *, brief: bool = False) -> Table:
-    texts = results["attributions"]
+def verdicts(results: AttributionResults, *, brief: bool = False) -> Table:
+    texts = results.attributions
     columns = [Column("id", "Text"), Column("author", "Closest"), Column("verdict", "Verdict")]
     if not brief:
         columns += [Column("runner_up", "Runner-up"), Column("margin", "Margin", ".2f")]
-    if any(text.get("vote", {}).get("of", 0) > 1 for text in texts):
+    if any(text.vote and text.vote.of > 1 for text in texts):
         columns.append(Column("planes", "Planes"))
-    if any(text["reasons"] for text in texts):
+    if any(text.reasons for text in texts):
         columns.append(Column("why", "Why not supported"))
     rows = [
-        text
+        vars(text)
         | {
-            "verdict": VERDICTS[text["verdict"]],
-            "planes": _vote(text.get("vote"), text["author"]),
-            "why": "; ".join(text["reasons"]),
-            "chosen": text["verdict"] == "supported",
+            "verdict": VERDICTS[text.verdict],
+            "planes": _vote(text.vote, text.author),
+            "why": "; ".join(text.reasons),
+            "chosen": text.verdict == "supported",
         }
         for text in texts
     ]
     return Table(columns, rows)
 
 
-def _opinions(results: Record) -> Table:
-    rows = [
-        {"id": text["id"], "probability": text["probability"], "unlikeness": text["unlikeness"]}
-        | {f"by {method}": author for method, author in text["methods"].items()}
-        for text in results["attributions"]
+def _opinions(results: AttributionResults) -> Table:
+    rows: list[dict[str, Any]] = [
+        {"id": text.id, "probability": text.probability, "unlikeness": text.unlikeness}
+        | {f"by {method}": author for method, author in text.methods.items()}
+        for text in results.attributions
     ]
-    for comparison in results["comparisons"]:
-        cells = {f"by {comparison['method']}": comparison["votes"]}
-        if without := comparison["without"]:
-            cells["by planes without the shared words"] = without["votes"]
+    for comparison in results.comparisons:
+        cells = {f"by {comparison.method}": comparison.votes}
+        if without := comparison.without:
+            cells["by planes without the shared words"] = without.votes
         for key, votes in cells.items():
             for vote in votes:
-                count = f", {_vote(vote, vote['author'])}" if vote["of"] > 1 else ""
-                rows[vote["text"]][key] = vote["author"] + count
+                count = f", {_vote(vote, vote.author)}" if vote.of > 1 else ""
+                rows[vote.text][key] = vote.author + count
     methods = dict.fromkeys(key for row in rows for key in row if key.startswith("by "))
     columns = [
         Column("id", "Text"),
@@ -102,16 +107,16 @@ def _opinions(results: Record) -> Table:
     return Table([*columns, Column("unlikeness", "Unlikeness", ".1f")], rows, caption)
 
 
-def _deciding_words(results: Record) -> Table:
+def _deciding_words(results: AttributionResults) -> Table:
     rows = [
-        {"id": text["id"], "pair": f"{text['author']} / {text['runner_up']}"}
+        {"id": text.id, "pair": f"{text.author} / {text.runner_up}"}
         | {
             f"word {place}": "{word} {rate:.1f} ({author_rate:.1f} / {runner_up_rate:.1f})".format(
-                **word
+                **vars(word)
             )
-            for place, word in enumerate(text["deciding_words"][:3], 1)
+            for place, word in enumerate(text.deciding_words[:3], 1)
         }
-        for text in results["attributions"]
+        for text in results.attributions
     ]
     places = enumerate(["First", "Second", "Third"], 1)
     columns = [Column("id", "Text"), Column("pair", "Closest / runner-up")]
@@ -119,7 +124,7 @@ def _deciding_words(results: Record) -> Table:
     return Table([*columns, *(Column(f"word {n}", title) for n, title in places)], rows, caption)
 
 
-def _planes(results: Record) -> Table:
+def _planes(results: AttributionResults) -> Table:
     columns = [
         Column("method", "Method"),
         Column("equation", "Equation, in rates per 1,000 words"),
@@ -128,6 +133,6 @@ def _planes(results: Record) -> Table:
         Column("margin", "Margin", ".3f"),
         Column("errors", "Errors", ","),
     ]
-    rows = [plane | {"equation": equation(plane)} for plane in results["planes"]]
+    rows = [vars(plane) | {"equation": equation(plane)} for plane in results.planes]
     caption = "The margin is the distance to the nearest known text, in standard deviations."
     return Table(columns, rows, caption)

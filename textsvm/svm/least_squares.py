@@ -1,4 +1,4 @@
-"""The proximal linear SVM (Fung and Mangasarian, 2001), one for each class against the rest:
+"""The least-squares SVM (Suykens and Vandewalle, 1999), one for each class against the rest:
 
     minimize  sum((x . w + b - y)^2) + ridge * |w|^2      with y = 1 in the class and 0 outside
 
@@ -22,7 +22,7 @@ def dual_operator(gram: np.ndarray) -> np.ndarray:
     return inverse - np.outer(sums, sums / sums.sum())
 
 
-class Correction(NamedTuple):
+class SizeCorrection(NamedTuple):
     """Turns a row's `x . w`, with x centred on the training rows, into scores."""
 
     offsets: np.ndarray
@@ -32,24 +32,25 @@ class Correction(NamedTuple):
         return (products + self.offsets) * self.scale
 
 
-def even_chances(duals: np.ndarray, targets: np.ndarray, carried: float) -> Correction:
+def size_correction(duals: np.ndarray, targets: np.ndarray, slope: float) -> SizeCorrection:
     """The correction that favours no class for its size. `duals = G @ targets`, classes last.
 
     The fitted bias, a class's share of the rows, suits training rows. New rows score much nearer
-    zero, so it counts only as far as scores are `carried` over to them. A class with few rows also
+    zero, so it counts only as far as the `slope` from `leave_out`. A class with few rows also
     gets a short w, so each is scaled to about unit length. A class without rows scores 0.
     """
     optimum = (duals * targets).sum(axis=0)
     scale = (optimum > 1e-9) / np.sqrt(np.maximum(optimum, 1e-9))
-    return Correction(0.75 * carried * (targets.mean(axis=0) - 1 / targets.shape[-1]), scale)
+    return SizeCorrection(0.75 * slope * (targets.mean(axis=0) - 1 / targets.shape[-1]), scale)
 
 
 def leave_out(
     operator: np.ndarray, targets: np.ndarray, groups: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Each row's scores from machines fitted without its group, and the share carried over.
+    """Each row's scores from machines fitted without its group, and how far such scores shrink.
 
-    That share is the slope of the left-out rows' `x . w` on their centred targets.
+    That is the slope of the left-out rows' `x . w` on their centred targets: 1 if they score as
+    training rows do, and 0 if they tell nothing.
     """
     duals, totals = operator @ targets, targets.sum(axis=0)
     centred, products = np.zeros_like(duals), np.zeros_like(duals)
@@ -63,5 +64,5 @@ def leave_out(
         centred[rows] = targets[rows] - others / others.sum(axis=2, keepdims=True)
         errors = np.linalg.solve(operator[rows[:, :, None], rows[:, None]], duals[rows])
         products[rows] = centred[rows] - errors
-    carried = float(np.clip((centred * products).sum() / ((centred**2).sum() or 1), 0, 1))
-    return even_chances(duals, targets, carried).scores(products), carried
+    slope = float(np.clip((centred * products).sum() / ((centred**2).sum() or 1), 0, 1))
+    return size_correction(duals, targets, slope).scores(products), slope

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from textsvm.svm.least_squares import RIDGE, dual_operator, even_chances, leave_out
+from textsvm.svm.least_squares import RIDGE, dual_operator, leave_out, size_correction
 
 X = np.random.default_rng(0).normal(size=(18, 40)) / 6
 TARGETS = np.eye(3)[np.repeat([0, 0, 0, 0, 0, 1, 1, 2, 2], 2)]
@@ -16,9 +16,9 @@ def test_the_weights_are_those_of_ridge_regression_on_the_classes():
 
 def test_leaving_a_group_out_equals_fitting_again_without_it():
     groups, operator = np.arange(18) // 2, dual_operator(X @ X.T)
-    scores, carried = leave_out(operator, TARGETS, groups)
-    correction = even_chances(operator @ TARGETS, TARGETS, carried)
-    assert 0 < carried < 1
+    scores, slope = leave_out(operator, TARGETS, groups)
+    correction = size_correction(operator @ TARGETS, TARGETS, slope)
+    assert 0 < slope < 1
     for group in range(9):
         held = groups == group
         weights = Ridge(RIDGE).fit(X[~held], TARGETS[~held]).coef_.T

@@ -1,0 +1,193 @@
+"""What an attribution finds. The fields are the keys of `results.json`."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Verdict = Literal["supported", "weak", "none_of_these"]
+
+
+@dataclass(frozen=True)
+class Chance:
+    """A permutation test: of so many shuffles of the authors, so many did as well as the truth."""
+
+    shuffles: int
+    as_well: int
+
+    @property
+    def beaten(self) -> bool:
+        """Whether the test passes at the 5% level."""
+        return 20 * (self.as_well + 1) <= self.shuffles + 1
+
+
+@dataclass(frozen=True)
+class Vote:
+    """How many of the planes put a disputed text on `author`'s side."""
+
+    text: int
+    author: str
+    votes: int
+    of: int
+
+
+@dataclass(frozen=True)
+class WordPlane:
+    """Texts whose weighted rates per 1,000 words sum to over `threshold` are by `above`."""
+
+    weights: dict[str, float]
+    threshold: float
+    above: str
+    below: str
+    method: str
+    #: The distance to the nearest known text, in standard deviations.
+    margin: float
+    errors: int
+
+
+@dataclass(frozen=True)
+class PlaneComparison:
+    """One method's planes between two authors."""
+
+    method: str
+    #: `sla` where `exact` found nothing, and then `note` says why.
+    found_by: str
+    note: str | None
+    authors: list[str]
+    #: The numbers of known texts, of words searched, of words in a plane, and of planes.
+    texts: int
+    searched: int
+    size: int
+    count: int
+    nu: float | None
+    chance: Chance | None
+    #: If shuffled authors separate as well, there are no `planes` and no `votes`.
+    withheld: bool
+    planes: list[WordPlane]
+    votes: list[Vote]
+    #: The words that were kept out of the search.
+    words: list[str]
+    #: The same search again, without the words that all of these planes share.
+    without: "PlaneComparison | None"
+
+
+@dataclass(frozen=True)
+class NamedRates:
+    id: str
+    rates: list[float]
+
+
+@dataclass(frozen=True)
+class PlanePicture:
+    """A plane on up to three words, and the texts' rates of those words."""
+
+    plane: WordPlane
+    above: list[list[float]]
+    below: list[list[float]]
+    disputed: list[NamedRates]
+
+
+@dataclass(frozen=True)
+class DecidingWord:
+    """A word's rate per 1,000 words in the disputed text, and the two leaders' mean rates."""
+
+    word: str
+    rate: float
+    author_rate: float
+    runner_up_rate: float
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """The answer for one disputed text. `author` is the closest candidate, whatever the verdict."""
+
+    id: str
+    author: str
+    verdict: Verdict
+    reasons: list[str]
+    runner_up: str
+    margin: float
+    probability: float | None
+    unlikeness: float | None
+    length: int | None
+    scores: dict[str, float]
+    #: The author that each method names.
+    methods: dict[str, str]
+    deciding_words: list[DecidingWord]
+    vote: Vote | None
+
+
+@dataclass(frozen=True)
+class Misattribution:
+    id: str
+    author: str
+    taken_for: str
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """How the method did on known texts whose whole work was held out."""
+
+    method: str
+    folds: int
+    texts: int
+    right: int
+    accuracy: float | None
+    balanced_accuracy: float | None
+    chance: Chance
+    better_than_chance: bool
+    mistakes: list[Misattribution]
+
+
+@dataclass(frozen=True)
+class CandidateAuthor:
+    author: str
+    texts: int
+    works: int
+    words: int | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class RollingScores:
+    """The foremost authors' scores in a window that moves along a disputed text."""
+
+    id: str
+    #: For each window, the word at its middle and the author who leads there.
+    middles: list[int]
+    leaders: list[str]
+    scores: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Removal:
+    """What was taken out of a text as the mark of its edition."""
+
+    id: str
+    changes: list[str]
+
+
+@dataclass(frozen=True)
+class AttributionResults:
+    method: str
+    representation: str | None
+    sample_words: int | None
+    attributions: list[Attribution]
+    comparisons: list[PlaneComparison]
+    picture: PlanePicture | None
+    validation: Reliability
+    authors: list[CandidateAuthor]
+    rolling: list[RollingScores]
+    removed: list[Removal]
+
+    @property
+    def planes(self) -> list[WordPlane]:
+        return [plane for comparison in self.comparisons for plane in comparison.planes]
+
+    def as_json(self) -> dict[str, Any]:
+        """In the file, all planes stand in one list, and a comparison repeats only its best."""
+        results = asdict(self) | {"planes": [asdict(plane) for plane in self.planes]}
+        for comparison in results["comparisons"]:
+            del comparison["planes"][1:]
+        for attribution in results["attributions"]:
+            if attribution["vote"] is None:
+                del attribution["vote"]
+        return results

@@ -1,0 +1,119 @@
+"""What a method of attribution is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from textsvm.authorship.attribution_results import Chance, PlaneComparison, PlanePicture
+from textsvm.authorship.samples import Samples, cut_samples, cut_windows, sample_length
+from textsvm.authorship.study import Study
+from textsvm.authorship.style import Style, style_of_samples, style_of_table
+from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.evaluation.folds import assign_folds
+from textsvm.numerics.rows import from_classes
+
+#: Past this many samples, five folds measure about as well as ten.
+_MANY_SAMPLES = 300
+
+
+@dataclass(frozen=True)
+class Case:
+    """A study, its settings, and what several methods make of it, each made when first needed.
+
+    A table of rates has no running text, so it has no samples and no windows.
+    """
+
+    study: Study
+    settings: AttributionSettings
+    seed: int
+
+    @cached_property
+    def sample_words(self) -> int:
+        if self.settings.sample_words == "auto":
+            return sample_length(self.study.lengths[: self.study.known])
+        return self.settings.sample_words
+
+    @cached_property
+    def samples(self) -> Samples | None:
+        """Pieces of the known texts."""
+        study = self.study
+        if study.tokens is None:
+            return None
+        return cut_samples(study.tokens, study.lengths[: study.known], self.sample_words)
+
+    @cached_property
+    def windows(self) -> Samples | None:
+        """Pieces of the disputed texts, which may overlap."""
+        study = self.study
+        if study.tokens is None:
+            return None
+        lengths = study.lengths[study.disputed]
+        return cut_windows(study.tokens, study.disputed, lengths, self.sample_words)
+
+    @cached_property
+    def style(self) -> Style:
+        if self.samples is None or self.windows is None:
+            return style_of_table(self.study)
+        return style_of_samples(self.samples, self.windows)
+
+    @cached_property
+    def fold_of(self) -> np.ndarray:
+        """A fold for each known text. A work is never divided."""
+        study, folds = self.study, self.settings.folds
+        if folds == "auto":
+            samples = len(self.samples.text_of) if self.samples else study.known
+            folds = 5 if samples > _MANY_SAMPLES else 10
+        targets = from_classes(study.author_of, len(study.authors))
+        return assign_folds(targets, min(folds, study.work_counts.sum()), self.seed, study.work_of)
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A method's answers."""
+
+    method: str
+    #: The author of each disputed text that the method speaks about, by the text's number.
+    authors: dict[int, str]
+    comparisons: list[PlaneComparison] = field(default_factory=list)
+    picture: PlanePicture | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The answers of the method that gives the verdict, with the grounds for trusting them."""
+
+    opinion: Opinion
+    #: (disputed texts, authors). The highest score names the author.
+    scores: np.ndarray
+    #: The same for each window of the disputed texts.
+    window_scores: np.ndarray
+    #: For each known text, the author named when its work is held out.
+    held_out: np.ndarray
+    chance: Chance
+    #: For each disputed text, why the method does not rely on its own answer.
+    doubts: list[list[str]]
+    #: Each word's part in the scores is `word_values[text] * word_weights[author]`.
+    word_values: np.ndarray
+    word_weights: np.ndarray
+    #: For each disputed text, the chance that the leader wrote it if any candidate did.
+    probabilities: np.ndarray | None = None
+    #: For each disputed text, its score as a share of that of the leader's own held-out works.
+    levels: np.ndarray | None = None
+    representation: str | None = None
+
+
+class AttributionMethod(Protocol):
+    def opinion(self, case: Case, finding: Finding) -> Opinion:
+        """This method's answers, to stand beside the `finding` of another."""
+
+
+class DecidingMethod(AttributionMethod, Protocol):
+    def find(self, case: Case) -> Finding:
+        """This method's answers, tested on held-out works and on shuffled authors."""
+
+
+def opinion_from_scores(method: str, study: Study, scores: np.ndarray) -> Opinion:
+    leaders = scores.argmax(axis=1)
+    return Opinion(method, {text: study.authors[author] for text, author in enumerate(leaders)})

@@ -1,0 +1,34 @@
+"""From the paths in the settings to a study, of texts or of tables of rates."""
+
+from textsvm.authorship.from_table import read_rates, study_tables
+from textsvm.authorship.from_texts import study_texts
+from textsvm.authorship.study import Study
+from textsvm.authorship.text_sources import read_texts
+from textsvm.config.tasks import AttributionTask
+from textsvm.errors import ConfigError, DataError
+
+
+def read_study(settings: AttributionTask, notices: list[str]) -> Study:
+    """The texts, or the tables of rates, that the settings name."""
+    data = settings.data
+    if not data.known or not data.disputed:
+        raise ConfigError(
+            "Attribution needs data.known and data.disputed. Set both, or run "
+            "'textsvm attribute KNOWN DISPUTED'."
+        )
+    sources = [data.disputed] if isinstance(data.disputed, str) else data.disputed
+    tables = read_rates(data.known, data), read_rates(sources[0], data)
+    if tables[1] and len(sources) > 1:
+        raise DataError(f"{sources[0]}: a table of rates must hold all the disputed texts.")
+    if tables[0] and tables[1]:
+        return study_tables(tables[0], tables[1], data, settings.attribution, notices)
+    if table := tables[0] or tables[1]:
+        other = sources[0] if tables[0] else data.known
+        raise DataError(
+            f"{other}: this is missing, or is not a table of rates as {table.name} is. "
+            "Give two tables of rates, or texts for both."
+        )
+    known, disputed = read_texts(data.known, sources, data, notices)
+    if not disputed:
+        raise DataError(f"{sources[0]}: there is no disputed text here. Give one to attribute.")
+    return study_texts(known, disputed, settings.attribution, notices, data.known)
