@@ -84,7 +84,7 @@ def test_an_altered_or_newer_manifest_is_refused(saved):
 
 def test_weights_that_point_outside_are_refused_despite_a_good_checksum(tickets, tmp_path):
     model = TextClassifier({"select": {"k": 2}}).fit(*tickets)
-    model.model_.scorer.weights.indices[0] = 99
+    model.model_.pipeline.scorer.weights.indices[0] = 99
     model.save(tmp_path / "m.tsvm")
     with pytest.raises(ModelFileError, match="points outside"):
         load(tmp_path / "m.tsvm")

@@ -1,12 +1,14 @@
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
-from textsvm.categorize import baselines, kernel_learner, perceptron_learner
-from textsvm.categorize.kernel_learner import KernelScorer
+from textsvm.categorize.learners import baselines, kernel_learner, perceptron_learner
+from textsvm.categorize.learners.kernel_learner import KernelScorer
+from textsvm.categorize.learners.linear_learner import LinearScorer
 from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import DataError
 from textsvm.numerics.rows import as_rows, from_mask
@@ -71,15 +73,15 @@ def test_words_explain_the_gap_to_an_equally_long_document_that_shares_none(kern
 def test_a_linear_hard_margin_is_kept_as_weights(view):
     scorer = learn(kernel_learner, view, C=np.inf).scorer
     margins = scorer.scores(as_rows(X)) * np.where(Y, 1, -1)
-    assert scorer.kind == "linear"
+    assert isinstance(scorer, LinearScorer)
     assert margins.min(axis=0) == pytest.approx([1, 1, 1], abs=0.002)
 
 
 @views
 def test_diagnostics_name_the_support_vectors(view):
-    diagnostics, notices = learn(kernel_learner, view, kernel="rbf", C=2).diagnose(IDS, LABELS)
-    first = json.loads(json.dumps(diagnostics, allow_nan=False))["labels"][0]
-    assert notices == [] and first["label"] == "a" and first["kkt_violation"] < 1e-3
+    diagnostics = learn(kernel_learner, view, kernel="rbf", C=2).diagnose(IDS, LABELS)
+    first = json.loads(json.dumps(asdict(diagnostics), allow_nan=False))["labels"][0]
+    assert diagnostics.notices == [] and first["label"] == "a" and first["kkt_violation"] < 1e-3
     assert first["bounded"] + first["free"] == len(first["vectors"]) and first["bounded"] > 0
     for vector in first["vectors"]:
         assert vector["bounded"] == (vector["alpha"] == 2)
@@ -89,11 +91,11 @@ def test_diagnostics_name_the_support_vectors(view):
 @views
 def test_the_perceptron_reports_its_mistakes_and_their_bound(view):
     learned = learn(perceptron_learner, view, learner="perceptron", epochs=5000)
-    diagnostics, notices = learned.diagnose(IDS, LABELS)
-    assert np.array_equal(learned.scorer.scores(as_rows(X)) > 0, Y) and notices == []
-    assert all(0 < label["mistakes"] <= label["bound"] for label in diagnostics["labels"])
-    _, notices = learn(perceptron_learner, learner="perceptron", epochs=1).diagnose(IDS, LABELS)
-    assert "did not separate 3 of 3" in notices[0]
+    diagnostics = learned.diagnose(IDS, LABELS)
+    assert np.array_equal(learned.scorer.scores(as_rows(X)) > 0, Y) and not diagnostics.notices
+    assert all(0 < label.mistakes <= label.bound for label in diagnostics.labels)
+    hurried = learn(perceptron_learner, learner="perceptron", epochs=1).diagnose(IDS, LABELS)
+    assert "did not separate 3 of 3" in hurried.notices[0]
 
 
 @views

@@ -26,7 +26,7 @@ def test_a_model_learns_explains_and_survives_its_file(model, k, tickets, tmp_pa
     texts, labels = tickets
     settings = load_config({"model": model, "select": {"k": k}})
     trained = train(Dataset.read(memory_corpus(texts, labels), settings), settings).model
-    assert trained.summary["quality"]["accuracy"] > 0.9
+    assert trained.summary.quality.accuracy > 0.9
     save_model(trained, tmp_path / "m.tsvm")
     loaded = load_model(tmp_path / "m.tsvm")
     assert loaded.settings.model == settings.model
@@ -40,7 +40,7 @@ def test_gamma_falls_where_term_scales_lengthen_the_documents(tickets):
         changes = {"model.kernel": "rbf", "weighting.scale": scale, "validation.folds": "none"}
         settings = load_config("classic", changes)
         training = train(Dataset.read(memory_corpus(*tickets), settings), settings)
-        return training.diagnostics["kernel"][0]["gamma"]
+        return training.diagnostics.kernel[0].gamma
 
     assert 0.9 < gamma("none") < 1.5
     assert gamma("relevance") < 0.5

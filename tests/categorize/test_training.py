@@ -6,8 +6,8 @@ import pytest
 from textsvm import TextClassifier
 from textsvm.categorize.calibration import calibrate
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.splits import plan_validation
 from textsvm.categorize.training import train
-from textsvm.categorize.validation import plan_validation
 from textsvm.config import load_config
 from textsvm.corpus import memory_corpus, open_corpus
 from textsvm.errors import DataError, TextSVMError
@@ -31,7 +31,7 @@ def test_quality_on_reuters(reuters, config, micro, macro):
     assert measured["micro_f1"] >= micro
     assert measured["macro_f1"] >= macro
     assert ranking_metrics(truth, scores)["micro_break_even"] >= 0.875
-    assert abs(model.summary["quality"]["micro_f1"] - measured["micro_f1"]) < 0.02
+    assert abs(model.summary.quality.micro_f1 - measured["micro_f1"]) < 0.02
 
 
 def test_quality_and_calibration_on_newsgroups(shared_data, tmp_path):
@@ -42,7 +42,7 @@ def test_quality_and_calibration_on_newsgroups(shared_data, tmp_path):
         model = train(dataset, settings).model
         corpus = open_corpus(tmp_path / "20news-bydate-test", expected=model.expected)
         test = Dataset.read(corpus, settings, model.labels)
-        probabilities = model.probabilities(model.scores(test))
+        probabilities = model.probabilities(model.scores(test.documents))
         right = probabilities.argmax(axis=1) == test.targets.indices
         assert right.mean() >= accuracy
     assert calibration_error(probabilities.max(axis=1), right) <= 0.03
@@ -54,8 +54,8 @@ def test_a_fold_is_scored_as_if_its_documents_had_never_been_read(reuters):
     labels = ["earn" if "earn" in row else "other" for row in reuters.train_labels[:300]]
     dataset, settings = read(reuters.train_texts[:300], labels, config)
     training, held = plan_validation(dataset, settings, None).splits[0]
-    apart = train(dataset.take(training), settings).model.scores(dataset.take(held))
-    together = train(dataset, settings).held_out.scores[: len(held)]
+    apart = train(dataset.take(training), settings).model.scores(dataset.take(held).documents)
+    together = train(dataset, settings).held_out.scores[held]
     np.testing.assert_allclose(together, apart, atol=2e-3)
 
 
@@ -64,7 +64,7 @@ def test_threads_do_not_change_the_model(reuters, monkeypatch):
     for threads in ("1", "3"):
         monkeypatch.setenv("TEXTSVM_THREADS", threads)
         model = train(*read(reuters.train_texts[:2500], reuters.train_labels[:2500])).model
-        scores.append(model.scores(reuters.test_texts[:50]) - model.thresholds)
+        scores.append(model.scores(reuters.test_texts[:50]) - model.rule.thresholds)
     assert np.array_equal(*scores)
 
 
@@ -76,7 +76,7 @@ def test_templates_with_arbitrary_labels_promise_no_more_than_chance():
             f"Ticket {chance.integers(9999)} {template} from name{family}x{i}" for i in range(8)
         ]
         labels += ["ab"[family % 2]] * 8
-    assert train(*read(texts, labels, "auto")).model.summary["quality"]["accuracy"] < 0.72
+    assert train(*read(texts, labels, "auto")).model.summary.quality.accuracy < 0.72
 
 
 def test_groups_stay_together_and_dates_hold_out_the_newest(tickets):
@@ -93,9 +93,9 @@ def test_a_search_picks_the_best_by_folds_or_by_a_validation_set(tickets):
     outside, _ = read(texts[80:], labels[80:], known=dataset.labels)
     for validation, documents in [(None, 80), (outside, 40)]:
         training = train(dataset, settings, validation)
-        assert [trial["chosen"] for trial in training.trials] == [False, True]
+        assert [trial.chosen for trial in training.trials] == [False, True]
         assert training.model.settings.select.k == 50
-        assert training.model.summary["quality"]["documents"] == documents
+        assert training.model.summary.quality.documents == documents
 
 
 def test_abstaining_reaches_the_stated_precision(reuters):
@@ -142,4 +142,4 @@ def test_data_that_cannot_be_learned_is_refused(texts, labels, message):
 def test_steps_build_on_the_winner_and_skip_what_does_not_go_with_it(tickets):
     steps = [[{"select.k": 50}], [{"model.gamma": 2}, {"model.C": 2}]]
     trials = train(*read(*tickets, {"select": {"k": 1}, "search": {"steps": steps}})).trials
-    assert [trial["changes"] for trial in trials] == [{}, *steps[0], {"select.k": 50, "model.C": 2}]
+    assert [trial.changes for trial in trials] == [{}, *steps[0], {"select.k": 50, "model.C": 2}]

@@ -9,8 +9,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from textsvm.categorize.decisions import Rule
 from textsvm.categorize.model_file import load_model, save_model
+from textsvm.categorize.thresholds import DecisionRule
 from textsvm.corpus import open_corpus
 from textsvm.output.answers import Request
 from textsvm.output.predictions import write_predictions
@@ -120,7 +120,7 @@ def test_the_best_label_is_the_one_furthest_above_its_threshold(trained):
     model = load_model(Path("m.tsvm"))
     thresholds = np.zeros(len(model.labels), np.float32)
     thresholds[-1] = -9
-    save_model(replace(model, rule=Rule(True, thresholds)), Path("m.tsvm"))
+    save_model(replace(model, rule=DecisionRule(True, thresholds)), Path("m.tsvm"))
     found = records(trained("predict m.tsvm tickets.csv --top 1"))
     assert {record["labels"][0] for record in found} == {model.labels[-1]}
 

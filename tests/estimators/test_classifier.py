@@ -67,7 +67,7 @@ def test_contributions_and_bias_add_up_to_the_score(tickets, config):
 
 def test_the_l1_penalty_gives_short_word_lists(tickets):
     model = TextClassifier({"model": {"penalty": "l1", "C": 0.3}}).fit(*tickets).model_
-    assert len(model.scorer.weights_of(0)[0]) <= 12
+    assert len(model.pipeline.scorer.weights_of(0)[0]) <= 12
     assert "invoice" in dict(model.strongest(0))
 
 

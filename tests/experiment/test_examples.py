@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.categorize.decisions import Rule
+from textsvm.categorize.thresholds import DecisionRule
 from textsvm.experiment.examples import EXCERPT, _worst, excerpt
 from textsvm.experiment.given_labels import Answers
 
@@ -25,7 +25,7 @@ def test_overlapping_marks_neither_repeat_nor_lose_text(text, marks):
 
 
 def test_a_mistake_is_as_sure_as_its_margin_under_relative_thresholds():
-    rule = Rule(True, np.float32([0, -0.5]), rivalry=0.5)
+    rule = DecisionRule(True, np.float32([0, -0.5]), best_score_slope=0.5)
     model, scores = SimpleNamespace(rule=rule, multilabel=True), np.float32([[3, 0]])
     answers = Answers(["1"], ["a", "b"], np.ones((1, 2), bool), rule.decide(scores))
     assert _worst(model, answers, scores) == [(0, 1, 0.5)]

@@ -2,50 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 
 from textsvm.categorize.calibration import Calibration
-from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.decisions import Rule
-from textsvm.categorize.scorer import Scorer
+from textsvm.categorize.explanations import Explanation, explain_scores, strongest_terms
+from textsvm.categorize.pipeline import Pipeline
+from textsvm.categorize.summary import TrainingSummary
+from textsvm.categorize.thresholds import DecisionRule
 from textsvm.config import Settings
 from textsvm.corpus import Expected, Layout
-from textsvm.errors import DataError, TextSVMError
-from textsvm.features.encoder import Encoder
-from textsvm.numerics.rows import Rows
-from textsvm.text import Tokens, tokenize
-from textsvm.text.marking import by_word, locate
-
-Documents = Sequence[str] | Rows | Dataset
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """The contributions of `terms`, the `rest` and the `bias` add up to the `score`."""
-
-    label: str
-    score: float
-    bias: float
-    terms: list[tuple[str, float]]
-    rest: float
+from textsvm.errors import TextSVMError
+from textsvm.features.documents import AnyDocuments, Documents
+from textsvm.features.terms import TermBlock
+from textsvm.text.marking import locate
 
 
 @dataclass(frozen=True)
 class Model:
     settings: Settings
+    #: How the training file was read.
+    layout: Layout
     labels: tuple[str, ...]
-    #: None for a model of numeric data.
-    encoder: Encoder | None
-    width: int
-    scorer: Scorer
-    rule: Rule
+    pipeline: Pipeline
+    rule: DecisionRule
+    #: None if no documents were held out.
     calibration: Calibration | None
     #: The confidence under which an answer needs review.
     cutoff: float
-    #: How it was trained and what to expect of it, as JSON values.
-    summary: dict[str, Any]
+    summary: TrainingSummary
 
     @property
     def multilabel(self) -> bool:
@@ -54,11 +39,7 @@ class Model:
     @property
     def expected(self) -> Expected:
         """How to read the documents that this model is applied to."""
-        return Expected(Layout(text_columns=tuple(self.summary["text_columns"] or ())), self.labels)
-
-    @property
-    def thresholds(self) -> np.ndarray:
-        return self.rule.thresholds
+        return Expected(self.layout, self.labels)
 
     @property
     def calibrated(self) -> bool:
@@ -68,27 +49,19 @@ class Model:
     def abstains(self) -> bool:
         return self.settings.precision is not None
 
-    def vectors(self, documents: Documents) -> Rows:
-        """An empty row is a document with no known word."""
-        where = f"{documents.corpus.name}: " if isinstance(documents, Dataset) else ""
-        if isinstance(documents, Dataset) and documents.numeric:
-            documents = documents.numeric
-        if isinstance(documents, Rows):
-            if self.encoder:
-                raise DataError(f"{where}the model reads text, not LIBSVM vectors. Give it texts.")
-            return documents.with_width(self.width)
-        if not self.encoder:
-            raise DataError(f"{where}the model reads vectors, not text. Give it a LIBSVM file.")
-        return self.encoder.encode(self._tokens(documents))
+    @property
+    def terms(self) -> TermBlock | None:
+        """None for a model of ready vectors."""
+        block = self.pipeline.blocks.get("terms")
+        return block if isinstance(block, TermBlock) else None
 
-    def _tokens(self, documents: Documents) -> Tokens:
-        if isinstance(documents, Dataset):
-            return documents.tokens(self.settings.text)
-        return tokenize(cast(Sequence[str], documents), self.settings.text)
-
-    def scores(self, documents: Documents) -> np.ndarray:
+    def scores(self, documents: AnyDocuments) -> np.ndarray:
         """Float32, shape (documents, labels)."""
-        return self.scorer.scores(self.vectors(documents))
+        return self.pipeline.scores(self.pipeline.prepare(Documents.of(documents)))
+
+    def without_features(self, documents: Documents) -> np.ndarray:
+        """Which documents have no word, or other feature, that the model knows."""
+        return np.diff(self.pipeline.vectors(self.pipeline.prepare(documents)).indptr) == 0
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Which labels each document gets. Where the model abstains, it gets none."""
@@ -113,52 +86,23 @@ class Model:
         return self.calibration.confidence(margins, chosen) < self.cutoff
 
     def explain(
-        self, documents: Documents, labels: Sequence[int], top: int | None = 10
+        self,
+        documents: AnyDocuments,
+        labels: Sequence[int],
+        top: int | None = 10,
+        rows: Sequence[int] | None = None,
     ) -> list[Explanation]:
-        """For each document, the `top` words that move its score for one label the most."""
-        rows, text = self.vectors(documents), self.settings.text
-        scores, explanations, names = self.scorer.scores(rows), [], _Names(self)
-        # Stems and runs of characters mean little to a reader, so words are credited instead.
-        cryptic = self.encoder and (text.char_ngrams or text.stem != "none")
-        tokens = self._tokens(documents) if cryptic else None
-        for i, label in enumerate(labels):
-            row = rows.between(i, i + 1)
-            shares = self.scorer.contributions(row, label).astype(np.float64)
-            order = np.argsort(-np.abs(shares), kind="stable")[: np.count_nonzero(shares)]
-            order = order if cryptic else order[:top]
-            columns, values = row.indices[order].tolist(), shares[order].tolist()
-            named = [(c, names[c], value) for c, value in zip(columns, values, strict=True)]
-            terms = [(name, value) for _, name, value in named]
-            if self.encoder and tokens:
-                totals = by_word(named, tokens.words_of(i), self.encoder.vocabulary)
-                terms = sorted(totals.items(), key=lambda term: -abs(term[1]))[:top]
-            score, total = float(scores[i, label]), float(shares.sum())
-            rest = total - sum(value for _, value in terms)
-            explanations.append(Explanation(self.labels[label], score, score - total, terms, rest))
-        return explanations
+        """For each of `labels`, the `top` words that move one document's score for it the most.
+
+        The documents are taken in turn, unless `rows` gives a document's number for each label.
+        """
+        wanted = list(enumerate(labels) if rows is None else zip(rows, labels, strict=True))
+        return explain_scores(self.pipeline, self.labels, Documents.of(documents), wanted, top)
 
     def strongest(self, label: int, top: int = 10) -> list[tuple[str, float]]:
         """The terms that speak most for a label: words, if the model has any."""
-        columns, weights = self.scorer.weights_of(label)
-        first_part = len(self.encoder.vocabulary.parts[0].tree) if self.encoder else self.width
-        shown = (weights > 0) & (columns < first_part)
-        columns, weights = columns[shown], weights[shown]
-        order, names = np.argsort(-weights)[:top], _Names(self)
-        return [(names[int(columns[i])], float(weights[i])) for i in order]
+        return strongest_terms(self.pipeline, label, top)
 
     def locate(self, text: str, terms: Sequence[str]) -> list[tuple[int, int, str]]:
         """Where terms stand in a text, as `(start, end, term)`, in order and without overlaps."""
-        if self.encoder is None:
-            return []
-        return locate(text, terms, self.encoder.vocabulary, self.settings.text)
-
-
-class _Names(dict[int, str]):
-    """Column names, each spelled out once."""
-
-    def __init__(self, model: Model) -> None:
-        self.encoder = model.encoder
-
-    def __missing__(self, column: int) -> str:
-        name = self.encoder.vocabulary.names([column])[0] if self.encoder else f"#{column}"
-        return self.setdefault(column, name)
+        return locate(text, terms, self.terms.vocabulary, self.terms.text) if self.terms else []

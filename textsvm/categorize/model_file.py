@@ -9,27 +9,29 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from textsvm import __version__
 from textsvm.categorize.calibration import Calibration
-from textsvm.categorize.decisions import Rule
-from textsvm.categorize.linear_learner import LinearScorer
+from textsvm.categorize.learners import SCORERS
+from textsvm.categorize.migrations import FORMAT, migrate
 from textsvm.categorize.model import Model
-from textsvm.categorize.scorer import Scorer
+from textsvm.categorize.pipeline import Pipeline
+from textsvm.categorize.summary import TrainingSummary
+from textsvm.categorize.thresholds import DecisionRule
 from textsvm.config import Settings
+from textsvm.corpus import Layout
 from textsvm.errors import ModelFileError
-from textsvm.features.encoder import Encoder
-from textsvm.features.weighting import Weighting
+from textsvm.features.blocks import BLOCKS
 from textsvm.files.storage import replacing
 from textsvm.numerics.rows import checked
-from textsvm.text.stored import vocabulary_arrays, vocabulary_from_arrays
 
-FORMAT = 1
+Arrays = Mapping[str, np.ndarray]
 _MANIFEST = "manifest.json"
 #: What a model does not need, and which could name the trainer's files.
 _LEFT_OUT: dict[str, Any] = {
-    "data": {"train", "test", "validation", "known", "disputed"},
-    **dict.fromkeys(["search", "compare", "attribution", "report"], True),
+    "data": {"train", "test", "validation"},
+    **dict.fromkeys(["search", "compare", "report"], True),
 }
 
 
@@ -40,27 +42,7 @@ def save_model(model: Model, path: str | Path) -> None:
             f"{path}: a model with a callable tokenizer cannot be saved, as a model file holds no "
             "code. Use the built-in tokenizer or an NLTK one."
         )
-    arrays = {f"scorer.{name}": array for name, array in model.scorer.arrays().items()}
-    arrays["thresholds"] = model.thresholds
-    if model.encoder:
-        arrays |= vocabulary_arrays(model.encoder.vocabulary) | {"idf": model.encoder.weighting.idf}
-    settings = model.settings.model_dump(mode="json", exclude=_LEFT_OUT)
-    if isinstance(stop_list := settings["text"]["stop_words"], str):
-        settings["text"]["stop_words"] = Path(stop_list).name
-    manifest = {
-        "format": FORMAT,
-        "written_by": f"textsvm {__version__}",
-        "settings": settings,
-        "labels": model.labels,
-        "width": model.width,
-        "scorer": model.scorer.kind,
-        "multilabel": model.multilabel,
-        "at_least_one": model.rule.at_least_one,
-        "rivalry": model.rule.rivalry,
-        "calibration": model.calibration and asdict(model.calibration),
-        "cutoff": model.cutoff,
-        "summary": model.summary,
-    }
+    manifest, arrays = _manifest(model), _arrays(model)
     manifest["sha256"] = _digest(manifest, arrays)
     with replacing(Path(path)) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
@@ -71,29 +53,14 @@ def save_model(model: Model, path: str | Path) -> None:
 
 def load_model(path: str | Path) -> Model:
     try:
-        with zipfile.ZipFile(path) as archive:
-            # Ours are not compressed, so one that unpacks to far more than its size is not ours.
-            if sum(entry.file_size for entry in archive.filelist) > 100 * Path(path).stat().st_size:
-                raise ValueError("it unpacks to an implausible size")
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["format"] > FORMAT:
-                raise ModelFileError(
-                    f"{path}: this model has the newer format {manifest['format']}, and this "
-                    f"textsvm reads up to {FORMAT}. Upgrade textsvm."
-                )
-            names = [name for name in archive.namelist() if name != _MANIFEST]
-            arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
-        if manifest.pop("sha256") != _digest(manifest, arrays):
-            raise ValueError("its checksum does not match")
-        return _assemble(manifest, arrays)
+        return _assemble(*migrate(*_read(path)))
     except ModelFileError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         remedy = "Give a file that 'textsvm train' wrote, or the model.tsvm of a run."
         raise ModelFileError(f"{path}: cannot open it ({error.strerror}). {remedy}") from error
-    except (
-        Exception
-    ) as error:  # Damage can surface from zip, JSON, NumPy or any check, as anything.
+    # Damage can surface from zip, JSON, NumPy or any check, as any kind of exception.
+    except Exception as error:
         cause = str(error).partition("\n")[0]
         raise ModelFileError(
             f"{path}: not a whole textsvm model; it is cut short, altered or another kind of file "
@@ -101,12 +68,60 @@ def load_model(path: str | Path) -> Model:
         ) from error
 
 
+def _manifest(model: Model) -> dict[str, Any]:
+    settings = model.settings.model_dump(mode="json", exclude=_LEFT_OUT)
+    if isinstance(stop_list := settings["text"]["stop_words"], str):
+        settings["text"]["stop_words"] = Path(stop_list).name
+    scorer = type(model.pipeline.scorer)
+    return {
+        "format": FORMAT,
+        "written_by": f"textsvm {__version__}",
+        "settings": settings,
+        "layout": asdict(model.layout),
+        "labels": model.labels,
+        "blocks": list(model.pipeline.blocks),
+        "scorer": next(name for name, kind in SCORERS.items() if kind is scorer),
+        "multilabel": model.multilabel,
+        "at_least_one": model.rule.at_least_one,
+        "best_score_slope": model.rule.best_score_slope,
+        "calibration": model.calibration and asdict(model.calibration),
+        "cutoff": model.cutoff,
+        "summary": model.summary.to_json(),
+    }
+
+
+def _arrays(model: Model) -> Arrays:
+    owners: dict[str, Any] = {**model.pipeline.blocks, "scorer": model.pipeline.scorer}
+    arrays = {"thresholds": model.rule.thresholds}
+    for prefix, owner in owners.items():
+        arrays |= {f"{prefix}.{name}": array for name, array in owner.arrays().items()}
+    return arrays
+
+
+def _read(path: str | Path) -> tuple[dict[str, Any], Arrays]:
+    with zipfile.ZipFile(path) as archive:
+        # Ours are not compressed, so one that unpacks to far more than its size is not ours.
+        if sum(entry.file_size for entry in archive.filelist) > 100 * Path(path).stat().st_size:
+            raise ValueError("it unpacks to an implausible size")
+        manifest = json.loads(archive.read(_MANIFEST))
+        if manifest["format"] > FORMAT:
+            raise ModelFileError(
+                f"{path}: this model has the newer format {manifest['format']}, and this "
+                f"textsvm reads up to {FORMAT}. Upgrade textsvm."
+            )
+        names = [name for name in archive.namelist() if name != _MANIFEST]
+        arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
+    if manifest.pop("sha256") != _digest(manifest, arrays):
+        raise ValueError("its checksum does not match")
+    return manifest, arrays
+
+
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(name) as file:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def _digest(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
+def _digest(manifest: Mapping[str, Any], arrays: Arrays) -> str:
     digest = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
@@ -114,28 +129,33 @@ def _digest(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> st
     return digest.hexdigest()
 
 
-def _assemble(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
+def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
+    def arrays_of(owner: str) -> Arrays:
+        parts = ((*name.partition(".")[::2], array) for name, array in arrays.items())
+        return {name: array for prefix, name, array in parts if prefix == owner}
+
+    summary = TypeAdapter(TrainingSummary).validate_python(manifest["summary"])
     settings = Settings.model_validate(manifest["settings"])
-    settings._name = manifest["summary"]["pipeline"]
-    labels, width, encoder = tuple(map(str, manifest["labels"])), int(manifest["width"]), None
-    if "idf" in arrays:
-        vocabulary = vocabulary_from_arrays(arrays, settings.text)
-        checked(arrays["idf"], np.float32, len(vocabulary))
-        encoder = Encoder(
-            vocabulary, Weighting(settings.weighting, checked(arrays["idf"], np.float32, width))
-        )
-    own = {name[7:]: array for name, array in arrays.items() if name.startswith("scorer.")}
-    scorer = _scorer_class(manifest["scorer"]).from_arrays(own, width, len(labels))
-    thresholds = checked(arrays["thresholds"], np.float32, len(labels))
-    rule = Rule(manifest["multilabel"], thresholds, manifest["at_least_one"], manifest["rivalry"])
-    calibration = manifest["calibration"] and Calibration(**manifest["calibration"])
-    parts = encoder, width, scorer, rule, calibration, float(manifest["cutoff"])
-    return Model(settings, labels, *parts, manifest["summary"])
-
-
-def _scorer_class(kind: str) -> type[Scorer]:
-    if kind == LinearScorer.kind:
-        return LinearScorer
-    from textsvm.categorize.kernel_learner import KernelScorer
-
-    return {KernelScorer.kind: KernelScorer}[kind]
+    settings._name = summary.pipeline
+    labels = tuple(map(str, manifest["labels"]))
+    blocks = {
+        name: BLOCKS[name].from_arrays(arrays_of(name), settings) for name in manifest["blocks"]
+    }
+    width = sum(block.width for block in blocks.values())
+    scorer = SCORERS[manifest["scorer"]].from_arrays(arrays_of("scorer"), width, len(labels))
+    rule = DecisionRule(
+        multilabel=manifest["multilabel"],
+        thresholds=checked(arrays["thresholds"], np.float32, len(labels)),
+        at_least_one=manifest["at_least_one"],
+        best_score_slope=manifest["best_score_slope"],
+    )
+    return Model(
+        settings=settings,
+        layout=TypeAdapter(Layout).validate_python(manifest["layout"]),
+        labels=labels,
+        pipeline=Pipeline(blocks, scorer),
+        rule=rule,
+        calibration=manifest["calibration"] and Calibration(**manifest["calibration"]),
+        cutoff=float(manifest["cutoff"]),
+        summary=summary,
+    )

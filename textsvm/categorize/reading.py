@@ -1,78 +1,125 @@
 """Reading a corpus into tokens, batch by batch, so that its text is never all in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from typing import Any
+
+import numpy as np
 
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus.records import Batch, Corpus, Shard, notify
 from textsvm.errors import DataError
+from textsvm.features.documents import Documents
 from textsvm.numerics.rows import Rows, stack
 from textsvm.runtime import memory
 from textsvm.runtime.parallel import cluster, spread, threaded
 from textsvm.runtime.progress import stage
-from textsvm.text.tokens import Piece, Tokens, merge, pieces_of, scan
-
-_Read = tuple[list[Batch], list[Piece]]
+from textsvm.text.tokens import Piece, Tokens, merge, pieces_of, scan, tokenizer_of
 
 
-def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Tokens | Rows]:
-    """One batch with everything but the documents, and the documents as tokens or vectors."""
+@dataclass(frozen=True)
+class _Scanned:
+    """Batches without their texts, and the tokens of those texts."""
+
+    batches: list[Batch] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+
+
+def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Documents]:
+    """One batch with the ids, labels, groups and dates of the whole corpus, and its documents."""
+    batches, tokens = _read(corpus, text)
+    whole = Batch(
+        ids=_joined(batch.ids for batch in batches),
+        documents=(),
+        labels=_joined(batch.labels for batch in batches),
+        groups=_joined(batch.groups for batch in batches),
+        dates=_joined(batch.dates for batch in batches),
+    )
+    columns = {
+        name: _joined(batch.columns.get(name) for batch in batches)
+        for name in corpus.layout.feature_columns
+    }
+    for column in (whole.labels, whole.groups, whole.dates, *columns.values()):
+        if column and len(column) != len(whole.ids):
+            raise DataError(f"{corpus.name}: its files differ in their columns. Align them.")
+    vectors = [batch.documents for batch in batches if isinstance(batch.documents, Rows)]
+    documents = Documents(
+        name=corpus.name,
+        count=len(whole.ids),
+        read_texts=partial(_texts_at, corpus),
+        read_tokens=lambda other: _read(corpus, other)[1],
+        vectors=stack(vectors) if vectors else None,
+        columns=columns,
+    )
+    documents.remember("tokens", tokenizer_of(text), lambda: tokens)
+    return whole, documents
+
+
+def batches_at(corpus: Corpus, positions: np.ndarray) -> Iterator[tuple[Batch, list[int]]]:
+    """Read again, as far as these rising positions go: each batch, with its rows among them."""
+    start = 0
+    for batch in corpus.batches() if len(positions) else ():
+        first, stop = np.searchsorted(positions, [start, start + len(batch.ids)])
+        yield batch, (positions[first:stop] - start).tolist()
+        if stop == len(positions):
+            return
+        start += len(batch.ids)
+    if len(positions):
+        raise DataError(f"{corpus.name}: it changed while it was being read. Try again.")
+
+
+def _texts_at(corpus: Corpus, positions: np.ndarray) -> Iterator[Any]:
+    return (batch.documents[i] for batch, rows in batches_at(corpus, positions) for i in rows)
+
+
+def _read(corpus: Corpus, text: TextSettings) -> tuple[list[Batch], Tokens]:
     with stage("Reading"):
         if cluster.get() and len(corpus.shards) > 1:
-            shards = []
-            for shard, notices in spread(
-                _read_elsewhere, (corpus, text), range(len(corpus.shards))
-            ):
-                shards.append(shard)
-                for notice in notices:
-                    notify(corpus.notices, notice)
+            scanned = _scan_on_workers(corpus, text)
         else:
-            shards = [_read_shard(text, corpus.batches)]
-        batches = [batch for found, _ in shards for batch in found]
-        if not any(batch.ids for batch in batches):
+            scanned = _scan(corpus, text, corpus.batches)
+        if not any(batch.ids for batch in scanned.batches):
             raise DataError(f"{corpus.name}: there are no documents. Is this the right file?")
-        whole = Batch(
-            ids=_joined(batch.ids for batch in batches),
-            documents=(),
-            labels=_joined(batch.labels for batch in batches),
-            groups=_joined(batch.groups for batch in batches),
-            dates=_joined(batch.dates for batch in batches),
-        )
-        for column in (whole.labels, whole.groups, whole.dates):
-            if column and len(column) != len(whole.ids):
-                raise DataError(f"{corpus.name}: its files differ in their columns. Align them.")
-        if vectors := [batch.documents for batch in batches if isinstance(batch.documents, Rows)]:
-            return whole, stack(vectors)
-        pieces = [piece for _, found in shards for piece in found]
-        del shards
-        return whole, merge(pieces)
+        return scanned.batches, merge(scanned.pieces or [scan(text, [])])
 
 
-def _read_elsewhere(job: tuple[Corpus, TextSettings], number: int) -> tuple[_Read, list[str]]:
+def _scan_on_workers(corpus: Corpus, text: TextSettings) -> _Scanned:
+    whole = _Scanned()
+    for part, notices in spread(_scan_shard, (corpus, text), range(len(corpus.shards))):
+        whole.batches.extend(part.batches)
+        whole.pieces.extend(part.pieces)
+        for notice in notices:
+            notify(corpus.notices, notice)
+    return whole
+
+
+def _scan_shard(job: tuple[Corpus, TextSettings], number: int) -> tuple[_Scanned, list[str]]:
     """A worker has its own copy of the corpus, so what it notices has to travel back."""
     corpus, text = job
-    return _read_shard(text, corpus.shards[number]), corpus.notices
+    return _scan(corpus, text, corpus.shards[number]), corpus.notices
 
 
-def _read_shard(text: TextSettings, shard: Shard) -> _Read:
-    batches, pieces, words = [], [], 0
+def _scan(corpus: Corpus, text: TextSettings, shard: Shard) -> _Scanned:
+    scanned, words = _Scanned(), 0
 
     def texts() -> Iterator[Sequence[str]]:
         for batch in shard():
             if isinstance(batch.documents, Rows):
-                batches.append(batch)
-            else:
-                batches.append(replace(batch, documents=()))
-                yield from pieces_of(batch.documents)
+                scanned.batches.append(batch)
+                continue
+            wanted = batch.columns.keys() & corpus.layout.feature_columns
+            columns = {name: batch.columns[name] for name in wanted}
+            scanned.batches.append(replace(batch, documents=(), columns=columns))
+            yield from pieces_of(batch.documents)
 
     for piece in threaded(partial(scan, text), texts()):
-        pieces.append(piece)
+        scanned.pieces.append(piece)
         words += len(piece.stream)
         remedy = "Train on a sample of the documents, or set text.strip to shorten them."
         memory.require(4 * words, f"Counting the first {words:,} words", remedy)
-    return batches, pieces
+    return scanned
 
 
 def _joined(columns: Iterable[Sequence | None]) -> list:

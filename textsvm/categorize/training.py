@@ -1,31 +1,24 @@
 """Training: validate and search, fit on everything, and learn how far to trust the result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
-import numpy as np
-
-from textsvm.categorize.calibration import REVIEW_BELOW, Calibration, abstention_cutoff, calibrate
+from textsvm.categorize.abstention import REVIEW_BELOW, Abstention, find_cutoff
+from textsvm.categorize.calibration import Calibration, calibrate
+from textsvm.categorize.candidates import Validated, choose_settings
+from textsvm.categorize.costs import require_memory
 from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.decisions import Rule
-from textsvm.categorize.effort import require_memory, work
-from textsvm.categorize.fitting import fit
+from textsvm.categorize.learners import find_learner
+from textsvm.categorize.learners.scorer import Diagnostics, Learned
 from textsvm.categorize.model import Model
-from textsvm.categorize.validation import (
-    HeldOut,
-    Plan,
-    examples_of,
-    learn_rule,
-    plan_validation,
-    quality_of,
-    score_held_out,
-)
+from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
+from textsvm.categorize.splits import plan_validation
+from textsvm.categorize.summary import Quality, TrainingSummary
+from textsvm.categorize.thresholds import learn_rule
+from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
 from textsvm.errors import ConfigError, DataError
-from textsvm.evaluation.metrics import count
-from textsvm.evaluation.search import search
-from textsvm.features.encoder import Encoder
+from textsvm.evaluation.search import Trial
 from textsvm.runtime.progress import stage
 
 
@@ -33,105 +26,103 @@ from textsvm.runtime.progress import stage
 class Training:
     model: Model
     held_out: HeldOut | None
-    #: What the search tried: the `changes`, their `score`, and whether they were `chosen`.
-    trials: list[dict[str, Any]]
+    #: What the search tried. Empty if there was nothing to choose among.
+    trials: list[Trial]
     notices: list[str]
-    diagnostics: dict[str, Any]
+    diagnostics: Diagnostics | None
 
 
-def train(dataset: Dataset, settings: Settings, validation: Dataset | None = None) -> Training:
+@dataclass(frozen=True)
+class _Trust:
+    """What held-out documents say about a model's answers. Without any, nothing is known."""
+
+    quality: Quality | None = None
+    calibration: Calibration | None = None
+    cutoff: float = REVIEW_BELOW
+    abstention: Abstention | None = None
+
+
+def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None = None) -> Training:
     """Train a model on all of `dataset`. A validation set stands in for its folds."""
     _check(dataset, settings)
-    summary: dict[str, Any] = {"pipeline": settings.name, "documents": len(dataset), "chosen": {}}
-    summary["text_columns"] = dataset.corpus.layout.text_columns
-    trials: list[dict[str, Any]] = []
-    held_out, notices = None, []
-    if plan := plan_validation(dataset, settings, validation):
-        attempt, noise = partial(_attempt, dataset, plan), partial(_noise, settings)
-        best, trials = search(settings, attempt, partial(work, plan), noise)
-        settings, (held_out, rule) = best.settings, best.outcome
-        summary["chosen"] = best.changes
-        summary["quality"] = quality_of(rule, held_out)
-        summary["quality"] |= {"documents": len(held_out.scores), "method": plan.method}
-        del plan
-    else:
-        rule = learn_rule(dataset, settings, None)
-        if settings.validation.folds != "none":
-            notices.append("The documents are too few or too alike to measure quality on.")
-    calibration, cutoff, summary["abstention"] = _trust(held_out, rule, settings)
+    found, trust = None, _Trust()
+    if plan := plan_validation(dataset, settings, validation_set):
+        found = choose_settings(dataset, plan, settings)
+        settings, trust = found.settings, _learn_trust(found.outcome, settings, plan.method)
+    elif settings.precision:
+        raise ConfigError("precision: it needs held-out documents, and there are none.")
+    del plan  # It may hold a sample's tokens and counts.
 
-    require_memory(dataset, settings)
-    examples = examples_of(dataset, settings)
-    with stage("Training"):
-        fitted = fit(examples, settings)
-    learned, encoder = fitted.learned, None
-    summary["terms"] = examples.rows.width
-    if fitted.weighting:
-        encoder = Encoder(dataset.counts(settings.text)[1], fitted.weighting)
-        summary["terms"] = int(np.count_nonzero(fitted.weighting.idf))
-        if not summary["terms"]:
-            raise DataError(
-                f"{dataset.corpus.name}: no term is left to learn from. Check the text column, "
-                "or loosen text.stop_words, text.min_df and text.max_df."
-            )
-    if names := [dataset.labels[label] for label in learned.unconverged]:
-        notices.append(f"The solver did not converge for: {', '.join(names)}. Try a lower model.C.")
-    diagnostics, more = (
-        learned.diagnose(dataset.ids, dataset.labels) if learned.diagnose else ({}, [])
+    pipeline, learned = _fit_all(dataset, settings)
+    summary = TrainingSummary(
+        pipeline=settings.name,
+        documents=len(dataset),
+        terms=pipeline.columns_in_use,
+        chosen=found.changes if found else {},
+        quality=trust.quality,
+        abstention=trust.abstention,
     )
-    parts = encoder, examples.rows.width, learned.scorer, rule, calibration, cutoff
-    model = Model(settings, dataset.labels, *parts, summary)
-    return Training(model, held_out, trials if len(trials) > 1 else [], notices + more, diagnostics)
+    model = Model(
+        settings=settings,
+        layout=dataset.corpus.layout,
+        labels=dataset.labels,
+        pipeline=pipeline,
+        rule=found.outcome.rule if found else learn_rule(dataset, settings, None),
+        calibration=trust.calibration,
+        cutoff=trust.cutoff,
+        summary=summary,
+    )
+    diagnostics = learned.diagnose(dataset.ids, dataset.labels) if learned.diagnose else None
+    return Training(
+        model=model,
+        held_out=found.outcome.held_out if found else None,
+        trials=found.trials if found and len(found.trials) > 1 else [],
+        notices=[*_notices(model, learned), *(diagnostics.notices if diagnostics else ())],
+        diagnostics=diagnostics,
+    )
 
 
 def _check(dataset: Dataset, settings: Settings) -> None:
-    if settings.task != "categorize":
-        raise ConfigError(f"{settings.name}: this config attributes texts. Use 'textsvm run'.")
+    find_learner(settings.model.learner)
     if len(dataset.labels) < (1 if dataset.multilabel else 2):
         found = f"only the label '{dataset.labels[0]}'" if dataset.labels else "no labels"
         raise DataError(f"{dataset.corpus.name}: the documents have {found}. Two are needed.")
 
 
-def _attempt(
-    dataset: Dataset, plan: Plan, settings: Settings
-) -> tuple[float, tuple[HeldOut, Rule]]:
-    require_memory(plan.dataset, settings)
-    held_out = score_held_out(plan, settings)
-    rule = learn_rule(dataset, settings, held_out)
-    quality, metric = quality_of(rule, held_out), settings.search.metric
-    if metric == "auto" and dataset.multilabel:
-        return (quality["micro_f1"] + quality["macro_f1"]) / 2, (held_out, rule)
-    return quality["accuracy" if metric == "auto" else metric], (held_out, rule)
-
-
-def _noise(settings: Settings, *outcomes: tuple[HeldOut, Rule]) -> float:
-    """The standard error of a difference in the `auto` metric of multi-label data, else 0.
-
-    Macro F1 swings with the luck of labels that have a few documents, which is not worth chasing.
-    """
-    if settings.search.metric != "auto" or not outcomes[0][1].multilabel:
-        return 0.0
-    first, second = (count(held.truth, rule.decide(held.scores))[1] for held, rule in outcomes)
-    changes = (first.f1 - second.f1)[first.true > 0]
-    return float(changes.std() / np.sqrt(len(changes)) / 2) if len(changes) else 0.0
-
-
-def _trust(
-    held_out: HeldOut | None, rule: Rule, settings: Settings
-) -> tuple[Calibration | None, float, dict[str, float] | None]:
-    """The calibration, the confidence that an answer needs, and what abstaining there gave."""
-    if held_out is None:
-        if settings.precision:
-            raise ConfigError("precision: it needs held-out documents, and there are none.")
-        return None, REVIEW_BELOW, None
-    margins = rule.margins(held_out.scores)
-    calibration = calibrate(margins, held_out.truth, rule.multilabel)
+def _learn_trust(validated: Validated, settings: Settings, method: str) -> _Trust:
+    rule, truth, chosen = validated.rule, validated.held_out.truth, validated.chosen
+    margins = rule.margins(validated.held_out.scores)
+    quality = Quality.measure(truth, chosen, rule.multilabel, method)
+    calibration = calibrate(margins, truth, rule.multilabel)
     if settings.precision is None:
-        return calibration, REVIEW_BELOW, None
-    chosen = rule.decide(held_out.scores)
-    confidence, right = calibration.confidence(margins, chosen), (chosen == held_out.truth).all(1)
-    cutoff = abstention_cutoff(confidence, right, settings.precision)
-    answered = confidence >= cutoff
-    reached = float(right[answered].mean()) if answered.any() else 0.0
-    outcome = {"target": settings.precision, "precision": reached}
-    return calibration, cutoff, outcome | {"coverage": float(answered.mean())}
+        return _Trust(quality, calibration)
+    confidence, right = calibration.confidence(margins, chosen), (chosen == truth).all(axis=1)
+    return _Trust(quality, calibration, *find_cutoff(confidence, right, settings.precision))
+
+
+def _fit_all(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Learned]:
+    require_memory(dataset, settings)
+    inputs = TrainingInputs.of(dataset, settings)
+    with stage("Training"):
+        pipeline, learned = fit_pipeline(inputs, settings)
+    if not pipeline.columns_in_use:
+        raise DataError(
+            f"{dataset.corpus.name}: no term is left to learn from. Check the text column, "
+            "or loosen text.stop_words, text.min_df and text.max_df."
+        )
+    return pipeline, learned
+
+
+def _notices(model: Model, learned: Learned) -> Iterator[str]:
+    quality, abstention = model.summary.quality, model.summary.abstention
+    if quality is None and model.settings.validation.folds != "none":
+        yield "The documents are too few or too alike to measure quality on."
+    if quality and abstention and abstention.documents_needed:
+        yield (
+            f"A precision of {abstention.target:.1%} cannot be shown on {quality.documents:,} "
+            "held-out documents, so this model answers none; it still gives its best guesses. "
+            f"That would take at least {abstention.documents_needed:,} labelled documents, "
+            "and more if the surest answers are often wrong. Add labels, or ask for less."
+        )
+    if names := [model.labels[label] for label in learned.unconverged]:
+        yield f"The solver did not converge for: {', '.join(names)}. Try a lower model.C."

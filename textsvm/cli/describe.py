@@ -7,13 +7,12 @@ import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
+from textsvm.categorize.summary import Quality
 from textsvm.corpus.labels import label_key
-from textsvm.corpus.messages import quoted, some
+from textsvm.corpus.messages import some
 from textsvm.errors import TextSVMError, suggest
 from textsvm.output.display import shorten
 from textsvm.report.terminal import say
-
-_MEASURES = {"accuracy": "accuracy", "micro_f1": "micro F1", "macro_f1": "macro F1"}
 
 
 def fact(title: str, text: object) -> None:
@@ -33,7 +32,7 @@ def describe_reading(dataset: Dataset) -> None:
     fact("Read", f"{len(dataset):,} documents from {dataset.corpus.name}")
     for title, text in dataset.corpus.layout.describe():
         fact(title, text)
-    sizes = np.bincount(dataset.targets.indices, minlength=len(dataset.labels))
+    sizes = dataset.label_sizes
     largest = np.argsort(-sizes, kind="stable")
     counts = some([f"{shorten(dataset.labels[i], 40)} ({sizes[i]:,})" for i in largest], 8)
     each = "any number" if dataset.multilabel else "one"
@@ -42,32 +41,39 @@ def describe_reading(dataset: Dataset) -> None:
 
 def describe_training(model: Model) -> None:
     summary = model.summary
-    fact("Pipeline", f"{summary['pipeline']}, with {summary['terms']:,} terms")
-    if chosen := summary["chosen"]:
-        fact("Chose", _assignments(chosen))
-    if quality := summary.get("quality"):
-        keys = ("micro_f1" if model.multilabel else "accuracy", "macro_f1")
-        measures = ", ".join(f"{_MEASURES[key]} {quality[key]:.3f}" for key in keys)
-        fact("Expect", f"{measures} ({quality['method']}; {quality['documents']:,} documents)")
-    else:
-        fact("Expect", "not measured")
-    if abstention := summary["abstention"]:
+    fact("Pipeline", f"{summary.pipeline}, with {summary.terms:,} terms")
+    if summary.chosen:
+        fact("Chose", _assignments(summary.chosen))
+    fact("Expect", _expectation(summary.quality, model) if summary.quality else "not measured")
+    if (abstention := summary.abstention) and abstention.coverage:
         fact(
             "Abstains",
-            f"answers {abstention['coverage']:.0%} of documents, {abstention['precision']:.1%} of "
-            f"them rightly ({abstention['target']:.1%} was asked for)",
+            f"answers {abstention.coverage:.0%} of documents, {abstention.precision:.1%} of "
+            f"them rightly ({abstention.target:.1%} was asked for)",
         )
+    elif abstention:
+        fact("Abstains", f"always: a precision of {abstention.target:.1%} could not be shown")
+
+
+def _expectation(quality: Quality, model: Model) -> str:
+    first = f"accuracy {quality.accuracy:.3f}"
+    if model.multilabel:
+        first = f"micro F1 {quality.micro_f1:.3f}"
+    if quality.interval:
+        first += " (95% interval {:.3f} to {:.3f})".format(*quality.interval)
+    source = f"{quality.method}; {quality.documents:,} documents"
+    return f"{first}, macro F1 {quality.macro_f1:.3f} ({source})"
 
 
 def describe_model(model: Model, labels: Sequence[str], words: int) -> None:
     """The model's training, its settings, and the strongest words of these labels, or of all."""
     numbers = [_label_number(model, label) for label in labels] or range(len(model.labels))
-    fact("Trained", f"on {model.summary['documents']:,} documents and {len(model.labels):,} labels")
-    if text := model.summary["text_columns"]:
-        fact("Columns", f"text from {quoted(text)}")
+    fact("Trained", f"on {model.summary.documents:,} documents and {len(model.labels):,} labels")
+    for title, text in model.layout.describe():
+        fact(title, text)
     describe_training(model)
     say("\nSettings", "bold")
-    unrelated = {"task", "data", "search", "compare", "attribution", "report"}
+    unrelated = {"task", "data", "search", "compare", "report"}
     settings = model.settings.model_dump(mode="json", exclude=unrelated, exclude_none=True)
     for key, value in settings.items():
         say(f"{key:<14}{_assignments(value) if isinstance(value, dict) else _spelled(value)}")

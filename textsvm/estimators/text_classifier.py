@@ -13,7 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.model import Explanation, Model
+from textsvm.categorize.explanations import Explanation
+from textsvm.categorize.model import Model
 from textsvm.categorize.model_file import load_model, save_model
 from textsvm.categorize.training import train
 from textsvm.config import ConfigSource, load_config
@@ -56,8 +57,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         training = train(dataset, settings)
         for notice in (*dataset.notices, *training.notices):
             warnings.warn(notice, stacklevel=2)
-        summary = training.model.summary | {"python_labels": form._asdict()}
-        logging.getLogger("textsvm").info("Ran %s and chose %s", settings.name, summary["chosen"])
+        summary = replace(training.model.summary, python_labels=form._asdict())
+        logging.getLogger("textsvm").info("Ran %s and chose %s", settings.name, summary.chosen)
         return self._adopt(replace(training.model, summary=summary))
 
     def predict(self, texts: Iterable[str]) -> Any:
@@ -114,9 +115,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> Self:
         usual = {"shape": "lists" if model.multilabel else "classes"}
-        self._form = Form(**model.summary.get("python_labels", usual))
+        self._form = Form(**model.summary.python_labels or usual)
         self.classes_ = np.array(self._form.values or model.labels)
-        self.model_, self.summary_ = model, model.summary
+        self.model_, self.summary_ = model, model.summary.to_json()
         return self
 
     def __sklearn_tags__(self) -> Tags:

@@ -13,11 +13,10 @@ from textsvm.config import load_config
 from textsvm.config.text_settings import WeightingSettings
 from textsvm.corpus.in_memory import checked_texts
 from textsvm.errors import DataError
-from textsvm.features.encoder import Encoder
-from textsvm.features.weighting import learn_weighting
+from textsvm.features.documents import Documents
+from textsvm.features.terms import TermBlock
 from textsvm.numerics.rows import Rows
 from textsvm.svm.problem import View, restrict
-from textsvm.text import count_terms, tokenize
 
 
 class TextVectorizer(TransformerMixin, BaseEstimator):
@@ -70,30 +69,31 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         text = self.get_params(deep=False)
         weights = {key: text.pop(key) for key in WeightingSettings.model_fields if key in text}
         settings = load_config({"text": text, "weighting": weights})
-        tokens = tokenize(checked_texts(texts), settings.text)
-        counts, vocabulary = count_terms(tokens, settings.text)
-        weighting = learn_weighting(counts, settings.text, settings.weighting)
-        if not weighting.idf.any():
+        counts = TermBlock.prepare_training(Documents.of(checked_texts(texts)), settings)
+        assert counts is not None
+        block = TermBlock.fit(counts, settings, None)
+        if not block.in_use().any():
             raise DataError("The texts have no terms. Loosen stop_words, min_df or max_df.")
-        self._text, self._encoder = settings.text, Encoder(vocabulary, weighting)
-        self._columns = np.flatnonzero(weighting.idf).astype(np.uint32)
-        self.idf_ = weighting.idf[self._columns]
-        return self._matrix(weighting.apply(counts))
+        self._block = block
+        self._columns = np.flatnonzero(block.in_use()).astype(np.uint32)
+        self.idf_ = block.weighting.idf[self._columns]
+        return self._matrix(block.transform(counts))
 
     def transform(self, texts: Iterable[str]) -> csr_matrix:
         check_is_fitted(self, "idf_")
-        return self._matrix(self._encoder.encode(tokenize(checked_texts(texts), self._text)))
+        counts = self._block.prepare(Documents.of(checked_texts(texts)))
+        return self._matrix(self._block.transform(counts))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self, "idf_")
-        return np.array(self._encoder.vocabulary.names(self._columns.tolist()), object)
+        return np.array(self._block.vocabulary.names(self._columns.tolist()), object)
 
     @property
     def vocabulary_(self) -> dict[str, int]:
         """Each term's column."""
-        if getattr(self, "_named", (None,))[0] is not self._encoder:
+        if getattr(self, "_named", (None,))[0] is not self._block:
             names = self.get_feature_names_out()
-            self._named = self._encoder, {name: column for column, name in enumerate(names)}
+            self._named = self._block, {name: column for column, name in enumerate(names)}
         return self._named[1]
 
     def _matrix(self, rows: Rows) -> csr_matrix:

@@ -27,7 +27,7 @@ def describe(model: Model) -> Results:
     kernel = f"the {learner.kernel} kernel" if isinstance(learner.kernel, str) else "summed kernels"
     svm = f"{'L1 ' * (learner.penalty == 'l1')}SVM with {kernel}, C = {learner.C:g}"
     name = svm if learner.learner == "svm" else learner.learner.replace("_", " ")
-    if model.encoder is None:
+    if model.terms is None:
         return {"pipeline": name, "cleaning": "numeric data"}
     steps = [
         f"without {', '.join(text.strip)}" if text.strip else "full texts",

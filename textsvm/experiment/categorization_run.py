@@ -8,11 +8,12 @@ from textsvm.categorize.model_file import load_model, save_model
 from textsvm.categorize.training import train
 from textsvm.config import Settings, load_config
 from textsvm.config.data_settings import DataSettings
+from textsvm.corpus import open_corpus
 from textsvm.experiment import advice, examples
 from textsvm.experiment.folder import Results, Run, provenance, run_folder, write_results
 from textsvm.experiment.given_labels import write_answers
 from textsvm.experiment.measuring import measure_model, score
-from textsvm.experiment.parts import digest, read_parts, read_test
+from textsvm.experiment.parts import digest, read_parts
 from textsvm.report.categorization_report import write_report
 from textsvm.runtime import progress
 
@@ -40,7 +41,7 @@ def _assess(
     return {
         **advice.describe(model),
         **results,
-        "model": model.summary,
+        "model": model.summary.to_json(),
         "mislabelled": [],
     }
 
@@ -70,7 +71,7 @@ def run_categorization(settings: Settings, out: str | Path | None) -> Run:
             "split": parts.split,
             **_assess(model, parts.test, parts.train, settings, draft),
             "trials": training.trials,
-            "diagnostics": training.diagnostics,
+            "diagnostics": training.diagnostics or {},
             "notices": [*parts.notices(), *training.notices],
         }
         if settings.report.page and held_out is not None and len(held_out.documents):
@@ -96,7 +97,8 @@ def evaluate(
     name = Path(model_path).stem
     settings = load_config(model.settings, {"data.test": str(data), "report.page": True})
     with run_folder(name, out) as (draft, folder), progress.timed() as seconds:
-        test = read_test(data, data_settings, settings, model.expected)
+        corpus = open_corpus(data, data_settings, expected=model.expected)
+        test = Dataset.read(corpus, settings, model.labels)
         results = {
             "task": "categorize",
             "name": name,

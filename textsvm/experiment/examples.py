@@ -1,7 +1,5 @@
 """Documents worth reading: confident mistakes, doubtful labels and copies across the split."""
 
-from itertools import chain
-
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
@@ -11,6 +9,7 @@ from textsvm.evaluation.metrics import count, places
 from textsvm.experiment.folder import Results
 from textsvm.experiment.given_labels import Answers
 from textsvm.experiment.measuring import Scored
+from textsvm.features.documents import Documents
 
 EXCERPT = 360
 DECIDING_TERMS = 6
@@ -47,16 +46,13 @@ def excerpt(text: str, spans: list[tuple[int, int, float]]) -> list[tuple[str, i
 
 def _texts(dataset: Dataset, rows: list[int]) -> list[str]:
     """The texts of these rows, read again from the corpus, and no further than need be."""
-    positions = dataset.positions[rows].tolist()
-    everything = chain.from_iterable(batch.documents for batch in dataset.corpus.batches())
-    wanted = set(positions)
-    numbered = zip(range(max(positions, default=-1) + 1), everything, strict=False)
-    found = {position: str(text) for position, text in numbered if position in wanted}
-    return [found[position] for position in positions]
+    rising = np.unique(np.array(rows, np.int64))
+    found = dict(zip(rising.tolist(), dataset.documents.read_texts(rising), strict=True))
+    return [found[row] for row in rows]
 
 
-def _evidence(model: Model, text: str, label: int) -> Results:
-    [explanation] = model.explain([text], [label], DECIDING_TERMS)
+def _evidence(model: Model, document: Documents, text: str, label: int) -> Results:
+    [explanation] = model.explain(document, [label], DECIDING_TERMS)
     weights = dict(explanation.terms)
     spans = model.locate(text, list(weights))
     return {
@@ -85,7 +81,8 @@ def _quote(
     errors: list[tuple[int, int, float]],
     rows: list[int],
 ) -> list[Results]:
-    texts = [""] * len(rows) if dataset.numeric else _texts(dataset, rows)
+    texts = [""] * len(rows) if dataset.documents.vectors else _texts(dataset, rows)
+    alone = [dataset.documents.take(np.array([row])) for row in rows]
     return [
         {
             "id": answers.ids[row],
@@ -93,9 +90,9 @@ def _quote(
             "predicted": answers.names(answers.predicted[row]),
             "label": answers.labels[label],
             "margin": margin,
-            **(_evidence(model, text, label) if text else {"terms": [], "excerpt": []}),
+            **(_evidence(model, document, text, label) if text else {"terms": [], "excerpt": []}),
         }
-        for (row, label, margin), text in zip(errors, texts, strict=True)
+        for (row, label, margin), text, document in zip(errors, texts, alone, strict=True)
     ]
 
 
@@ -111,7 +108,7 @@ def mislabelled(model: Model, dataset: Dataset, held_out: HeldOut, limit: int) -
         [dataset.ids[row] for row in rows], dataset.labels, truth, model.rule.decide(scores)
     )
     # A fold may hold all that there is of a very rare label; missing it then says nothing.
-    rare = np.bincount(dataset.targets.indices, minlength=len(dataset.labels)) < 5
+    rare = dataset.label_sizes < 5
     errors = [
         (row, label, margin)
         for row, label, margin in _worst(model, answers, scores)

@@ -29,10 +29,9 @@ class Scored(Answers):
 
 
 def score(model: Model, dataset: Dataset) -> Scored:
-    vectors = model.vectors(dataset)
-    scores = model.scorer.scores(vectors)
+    scores, blank = model.scores(dataset.documents), model.without_features(dataset.documents)
     predicted = widen(model.decide(scores), len(dataset.labels))
-    wordless = int(np.count_nonzero(np.diff(vectors.indptr) == 0))
+    wordless = int(np.count_nonzero(blank))
     return Scored(
         dataset.ids, dataset.labels, dataset.targets.to_mask(), predicted, scores, wordless
     )
@@ -40,8 +39,7 @@ def score(model: Model, dataset: Dataset) -> Scored:
 
 def training_scores(model: Model) -> dict[str, float]:
     """The measures that the model reached on its training folds, or on the validation set."""
-    quality = model.summary.get("quality", {})
-    return {name: value for name, value in quality.items() if isinstance(value, float)}
+    return model.summary.quality.measures() if model.summary.quality else {}
 
 
 def _baseline(answers: Answers, label: int) -> Results:
@@ -129,7 +127,7 @@ def measure_model(model: Model, scored: Scored, trained_on: Dataset | None) -> R
     metrics, per_label = results["metrics"], results["per_label"]
     by_document = count(scored.truth, scored.predicted)[0]
     if model.multilabel:
-        for row, threshold in zip(per_label, model.thresholds.tolist(), strict=False):
+        for row, threshold in zip(per_label, model.rule.thresholds.tolist(), strict=False):
             row["threshold"] = threshold
     blocks = np.array_split(scored.scores, 1 + scored.scores.size // (1 << 21))
     certainty = np.concatenate([_certainty(model, block) for block in blocks])

@@ -2,16 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import orjson
 
-from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.dataset import Dataset, read_training
+from textsvm.categorize.splits import split_off_test
 from textsvm.config import Settings
-from textsvm.config.data_settings import DataSettings
-from textsvm.corpus import open_corpus
-from textsvm.corpus.records import Expected
 from textsvm.errors import ConfigError
 
 
@@ -43,13 +40,6 @@ class Parts:
         return [notice for part in self._present().values() for notice in part.notices]
 
 
-def read_test(
-    source: str | Path, data: DataSettings | None, settings: Settings, expected: Expected
-) -> Dataset:
-    """Documents to measure on. None is dropped, and the `expected` labels keep their numbers."""
-    return Dataset.read(open_corpus(source, data, expected=expected), settings, expected.labels)
-
-
 def read_parts(settings: Settings, folds: int | None = None) -> Parts:
     """Read the config's data. Without `data.test`, hold some out, unless there are `folds`."""
     data = settings.data
@@ -58,18 +48,14 @@ def read_parts(settings: Settings, folds: int | None = None) -> Parts:
             f"{settings.name}: there are no documents to learn from. "
             "Set data.train in the config, or add --set data.train=FILE."
         )
-    train = Dataset.read(open_corpus(data.train, data), settings)
-    expected = Expected(train.corpus.layout, train.labels)
-    validation, test = (
-        read_test(source, data, settings, expected) if source else None
-        for source in (data.validation, data.test)
-    )
+    train, validation = read_training(data.train, settings)
+    test = train.read_alike(data.test, settings) if data.test else None
     if test is not None:
         split = "the given test set"
     elif folds:
         split = f"{folds}-fold cross-validation"
     else:
-        train, test = train.split(data.holdout, settings.seed)
+        train, test = split_off_test(train, data.holdout, settings.seed)
         which = "a stratified" if train.dates is None else "the newest"
         split = f"{which} {len(test) / (len(train) + len(test)):.0%} of the data, held out"
     return Parts(train, validation, test, split)

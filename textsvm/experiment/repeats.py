@@ -11,7 +11,7 @@ from textsvm.categorize.model import Model
 from textsvm.categorize.training import train
 from textsvm.config import Settings, override
 from textsvm.errors import DataError
-from textsvm.evaluation.folds import assign_folds
+from textsvm.evaluation.folds import assign_folds, splits_of
 from textsvm.evaluation.metrics import decision_metrics
 from textsvm.evaluation.ranking import ranking_metrics
 from textsvm.experiment import advice
@@ -33,9 +33,8 @@ def _splits(parts: Parts, settings: Settings) -> Iterator[tuple[Dataset, Dataset
             f"{parts.train.corpus.name}: too few distinct documents or groups for {folds} folds. "
             "Lower compare.folds, or add documents."
         )
-    for fold in range(folds):
-        rows = np.flatnonzero(numbers == fold)
-        yield whole.take(np.flatnonzero(numbers != fold)), whole.take(rows), rows
+    for split in splits_of(numbers):
+        yield whole.take(split.training), whole.take(split.held_out), split.held_out
 
 
 def _pooled(pieces: list[tuple[Scored, np.ndarray]]) -> Scored:
@@ -76,7 +75,7 @@ def repeat(settings: Settings, parts: Parts) -> tuple[Model, Scored, Results]:
             name: float(np.mean([quality[name] for quality in qualities])) for name in shared
         },
         "repeats": repeats,
-        "model": model.summary,
+        "model": model.summary.to_json(),
         "trials": kept.trials,
         "notices": kept.notices,
     }

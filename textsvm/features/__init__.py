@@ -1,1 +1,1 @@
-"""Counts in; weighted vectors, and the terms of each category, out."""
+"""Documents in, feature vectors out: one block of columns for each kind of evidence."""

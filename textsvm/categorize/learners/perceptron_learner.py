@@ -1,13 +1,13 @@
 """The perceptron in the pipeline, with its mistakes and Novikoff's bound on them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from textsvm.categorize.linear_learner import LinearScorer
-from textsvm.categorize.scorer import Learned
+from textsvm.categorize.learners.linear_learner import LinearScorer
+from textsvm.categorize.learners.scorer import Diagnostics, Learned
 from textsvm.config.model_settings import ModelSettings
 from textsvm.numerics.rows import stack
 from textsvm.svm.linear.perceptron import (
@@ -20,6 +20,23 @@ from textsvm.svm.linear.perceptron import (
 from textsvm.svm.problem import Problem
 
 
+@dataclass(frozen=True)
+class MistakeRecord:
+    label: str
+    mistakes: int
+    epochs: int
+    separated: bool
+    radius: float
+    #: The widest margin, and Novikoff's bound on the mistakes. None if the label is not separable.
+    margin: float | None
+    bound: float | None
+
+
+@dataclass(frozen=True)
+class PerceptronDiagnostics(Diagnostics):
+    labels: list[MistakeRecord]
+
+
 def learn(problem: Problem, settings: ModelSettings) -> Learned:
     fits = fit_perceptrons(problem, settings.epochs or EPOCHS)
     bias = np.array([fit.bias for fit in fits], np.float32)
@@ -29,17 +46,17 @@ def learn(problem: Problem, settings: ModelSettings) -> Learned:
 
 def _diagnose(
     problem: Problem, fits: list[Perceptron], _ids: Sequence[str], labels: Sequence[str]
-) -> tuple[dict[str, Any], list[str]]:
+) -> PerceptronDiagnostics:
     described = [
-        {
-            "label": label,
-            "mistakes": fit.mistakes,
-            "epochs": fit.epochs,
-            "separated": fit.separated,
-            "radius": fit.radius,
-            "margin": margin,
-            "bound": novikoff_bound(fit.radius, margin) if margin else None,
-        }
+        MistakeRecord(
+            label=label,
+            mistakes=fit.mistakes,
+            epochs=fit.epochs,
+            separated=fit.separated,
+            radius=fit.radius,
+            margin=margin,
+            bound=novikoff_bound(fit.radius, margin) if margin else None,
+        )
         for label, fit, margin in zip(labels, fits, widest_margins(problem, fits), strict=True)
     ]
     notices = []
@@ -49,4 +66,4 @@ def _diagnose(
             f"{unseparated[0].epochs} passes, and keeps its last weights for them. "
             "Raise model.epochs, or use the SVM, which allows for overlap."
         )
-    return {"learner": "perceptron", "labels": described}, notices
+    return PerceptronDiagnostics(learner="perceptron", notices=notices, labels=described)

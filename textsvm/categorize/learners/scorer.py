@@ -1,22 +1,18 @@
-"""What a learner gives back.
-
-A learner is a function `learn(problem: Problem, settings: ModelSettings) -> Learned`.
-"""
+"""What a learner is, and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
+from textsvm.config.model_settings import ModelSettings
 from textsvm.numerics.rows import Rows
+from textsvm.svm.problem import Problem
 
 
 class Scorer(Protocol):
     """Weighted vectors in, a score for each label out."""
-
-    #: The scorer's name in a model file.
-    kind: ClassVar[str]
 
     def scores(self, rows: Rows) -> np.ndarray:
         """Float32, shape (documents, labels). A row's scores do not depend on the other rows."""
@@ -35,14 +31,23 @@ class Scorer(Protocol):
         """The inverse of `arrays`. Raises ValueError or KeyError unless they are sound."""
 
 
-#: From the ids of the training documents and the label names, to JSON values and notices.
-Diagnose = Callable[[Sequence[str], Sequence[str]], tuple[dict[str, Any], list[str]]]
+@dataclass(frozen=True)
+class Diagnostics:
+    """What a learner can tell of its own training. Each kind of learner adds its fields."""
+
+    learner: str
+    notices: list[str]
 
 
 @dataclass(frozen=True)
 class Learned:
     scorer: Scorer
-    #: Called for the final model alone, so folds do not pay for it.
-    diagnose: Diagnose | None = None
+    #: Takes the ids of the training documents and the labels' names. Folds never call it.
+    diagnose: Callable[[Sequence[str], Sequence[str]], Diagnostics] | None = None
     #: The labels whose solver stopped short of its tolerance.
     unconverged: Sequence[int] = ()
+
+
+class Learner(Protocol):
+    def __call__(self, problem: Problem, settings: ModelSettings) -> Learned:
+        """Train one machine for each label of the problem."""

@@ -1,18 +1,18 @@
 """Kernel SVMs in the pipeline: training, the scorer that a model file holds, and diagnostics."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from textsvm.categorize.linear_learner import LinearScorer
-from textsvm.categorize.scorer import Learned, Scorer
+from textsvm.categorize.learners.linear_learner import LinearScorer
+from textsvm.categorize.learners.scorer import Diagnostics, Learned, Scorer
 from textsvm.config.model_settings import HIGHEST_DEGREE, ModelSettings
 from textsvm.numerics.rows import Rows, checked, rows_from_arrays
 from textsvm.svm.kernel.expansion import Expansion
-from textsvm.svm.kernel.kernel_health import advise, examine
+from textsvm.svm.kernel.kernel_health import Health, advise, examine
 from textsvm.svm.kernel.kernel_svm import CACHE_SIZE, KernelFit, fit_kernel
 from textsvm.svm.kernel.kernels import KINDS, Kernel, Part, is_linear, make_kernel, scaled_gamma
 from textsvm.svm.kernel.smo import Solution
@@ -48,7 +48,6 @@ def _typical_rows(problem: Problem) -> Rows:
 
 @dataclass(frozen=True)
 class KernelScorer:
-    kind: ClassVar[str] = "kernel"
     expansion: Expansion
 
     def scores(self, rows: Rows) -> np.ndarray:
@@ -97,40 +96,74 @@ def _read_kernel(table: np.ndarray) -> Kernel:
     return tuple(parts)
 
 
+@dataclass(frozen=True)
+class SupportVector:
+    document: str
+    alpha: float
+    sign: int
+    #: Whether alpha has reached C.
+    bounded: bool
+
+
+@dataclass(frozen=True)
+class MachineDiagnostics:
+    label: str
+    support_vectors: int
+    bounded: int
+    free: int
+    margin: float | None
+    kkt_violation: float
+    steps: int
+    converged: bool
+    #: The largest alpha first.
+    vectors: list[SupportVector]
+
+
+@dataclass(frozen=True)
+class KernelDiagnostics(Diagnostics):
+    kernel: Kernel
+    support_vectors: int
+    matrix: Health
+    labels: list[MachineDiagnostics]
+
+
 def _diagnose(
     problem: Problem, fit: KernelFit, ids: Sequence[str], labels: Sequence[str]
-) -> tuple[dict[str, Any], list[str]]:
+) -> KernelDiagnostics:
     kernel, views, rows = fit.expansion.kernel, fit.expansion.views, problem.rows
     if views:  # Each label has its own matrix; that of the largest stands for them all.
         rows = restrict(rows, View(*views.row(int(np.diff(problem.members.indptr).argmax()))))
     health = examine(rows, kernel)
     listed = None if len(fit.expansion.alpha) <= _MOST_LISTED else _MOST_LISTED // len(labels)
-    diagnostics = {
-        "learner": "kernel_svm",
-        "kernel": [asdict(part) for part in kernel],
-        "support_vectors": len(fit.support),
-        "matrix": asdict(health),
-        "labels": [
-            {"label": label, **_describe(solution, ids, listed)}
+    return KernelDiagnostics(
+        learner="kernel_svm",
+        notices=advise(health, kernel),
+        kernel=kernel,
+        support_vectors=len(fit.support),
+        matrix=health,
+        labels=[
+            _describe(label, solution, ids, listed)
             for label, solution in zip(labels, fit.solutions, strict=True)
         ],
-    }
-    return diagnostics, advise(health, kernel)
+    )
 
 
-def _describe(solution: Solution, ids: Sequence[str], listed: int | None) -> dict[str, Any]:
+def _describe(
+    label: str, solution: Solution, ids: Sequence[str], listed: int | None
+) -> MachineDiagnostics:
     order = np.argsort(-np.abs(solution.beta), kind="stable")[:listed]
     columns = (a[order].tolist() for a in (solution.support, solution.beta, solution.bounded))
-    return {
-        "support_vectors": len(solution.support),
-        "bounded": int(solution.bounded.sum()),
-        "free": int((~solution.bounded).sum()),
-        "margin": solution.margin,
-        "kkt_violation": solution.violation,
-        "steps": solution.steps,
-        "converged": solution.converged,
-        "vectors": [
-            {"document": ids[i], "alpha": abs(beta), "sign": 1 if beta > 0 else -1, "bounded": at_c}
-            for i, beta, at_c in zip(*columns, strict=True)
+    return MachineDiagnostics(
+        label=label,
+        support_vectors=len(solution.support),
+        bounded=int(solution.bounded.sum()),
+        free=int((~solution.bounded).sum()),
+        margin=solution.margin,
+        kkt_violation=solution.violation,
+        steps=solution.steps,
+        converged=solution.converged,
+        vectors=[
+            SupportVector(ids[row], alpha=abs(beta), sign=1 if beta > 0 else -1, bounded=bounded)
+            for row, beta, bounded in zip(*columns, strict=True)
         ],
-    }
+    )

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from textsvm.categorize.linear_learner import LinearScorer
-from textsvm.categorize.scorer import Learned
+from textsvm.categorize.learners.linear_learner import LinearScorer
+from textsvm.categorize.learners.scorer import Learned
 from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import DataError
 from textsvm.numerics.rows import Rows, offsets, stack

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from textsvm.categorize.scorer import Learned
+from textsvm.categorize.learners.scorer import Learned
 from textsvm.config.model_settings import ModelSettings
 from textsvm.numerics.jit import compiled
 from textsvm.numerics.rows import Rows, checked, rows_from_arrays, spans
@@ -23,7 +23,6 @@ def learn(problem: Problem, settings: ModelSettings) -> Learned:
 
 @dataclass(frozen=True)
 class LinearScorer:
-    kind: ClassVar[str] = "linear"
     #: A row for each term and a column for each label; dense where that is smaller.
     weights: Rows | np.ndarray
     bias: np.ndarray

@@ -1,0 +1,141 @@
+"""Blocks of features, and a scorer on their columns. Every score in the package comes from here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.learners import find_learner
+from textsvm.categorize.learners.scorer import Learned, Scorer
+from textsvm.config import Settings
+from textsvm.config.model_settings import ModelSettings
+from textsvm.errors import ConfigError, DataError, suggest
+from textsvm.features.block import Block
+from textsvm.features.blocks import BLOCKS
+from textsvm.features.documents import Documents
+from textsvm.numerics.rows import Rows, offsets, side_by_side
+from textsvm.svm.kernel.smo import NoOptimumError
+from textsvm.svm.problem import Problem, View, balanced_weights
+
+#: Some documents as each block has prepared them, by the block's name.
+Inputs = Mapping[str, Any]
+_LabelView = Callable[[np.ndarray], View]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    blocks: Mapping[str, Block]
+    scorer: Scorer
+
+    @property
+    def columns_in_use(self) -> int:
+        return sum(int(np.count_nonzero(block.in_use())) for block in self.blocks.values())
+
+    def prepare(self, documents: Documents) -> Inputs:
+        return {name: block.prepare(documents) for name, block in self.blocks.items()}
+
+    def vectors(self, inputs: Inputs, rows: np.ndarray | None = None) -> Rows:
+        """All blocks' columns, side by side, for the documents with these numbers or for all."""
+        return side_by_side(_transform(self.blocks, inputs, rows))
+
+    def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
+        """Float32, shape (documents, labels)."""
+        return self.scorer.scores(self.vectors(inputs, rows))
+
+    def by_block(
+        self, columns: np.ndarray, values: np.ndarray
+    ) -> list[tuple[Block, np.ndarray, np.ndarray]]:
+        """Sort entries into their blocks, with columns numbered as each block numbers them."""
+        sorted_out, start = [], 0
+        for block in self.blocks.values():
+            own = (columns >= start) & (columns < start + block.width)
+            sorted_out.append((block, columns[own] - start, values[own]))
+            start += block.width
+        return sorted_out
+
+
+@dataclass(frozen=True)
+class TrainingInputs:
+    """Prepared documents with their labels: all that fitting needs, in any fold on any machine."""
+
+    inputs: Inputs
+    targets: Rows
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: Settings) -> "TrainingInputs":
+        prepared = {
+            name: kind.prepare_training(dataset.documents, settings)
+            for name, kind in BLOCKS.items()
+        }
+        inputs = {name: each for name, each in prepared.items() if each is not None}
+        return cls(inputs, dataset.targets, dataset.labels)
+
+
+def fit_pipeline(
+    training: TrainingInputs, settings: Settings, rows: np.ndarray | None = None
+) -> tuple[Pipeline, Learned]:
+    """Fit the blocks and the learner on the documents with these numbers, or on all."""
+    blocks = {
+        name: BLOCKS[name].fit(prepared, settings, rows)
+        for name, prepared in training.inputs.items()
+    }
+    parts = _transform(blocks, training.inputs, rows)
+    targets = training.targets if rows is None else training.targets.take(rows)
+    members = targets.transposed()
+    problem = Problem(
+        rows=side_by_side(parts),
+        members=members,
+        view=_label_view(list(blocks.values()), parts, settings),
+        class_weights=_class_weights(settings.model, members, training.labels),
+        seed=settings.seed,
+    )
+    try:
+        learned = find_learner(settings.model.learner)(problem, settings.model)
+    except NoOptimumError as error:
+        raise DataError(f"Label '{training.labels[error.label]}': {error}") from error
+    return Pipeline(blocks, learned.scorer), learned
+
+
+def _transform(blocks: Mapping[str, Block], inputs: Inputs, rows: np.ndarray | None) -> list[Rows]:
+    return [block.transform(inputs[name], rows) for name, block in blocks.items()]
+
+
+def _label_view(blocks: list[Block], parts: list[Rows], settings: Settings) -> _LabelView | None:
+    views = [block.label_view(part, settings) for block, part in zip(blocks, parts, strict=True)]
+    if len(views) == 1 or not any(views):
+        return views[0]
+    return _JoinedView(views, [block.width for block in blocks])
+
+
+@dataclass(frozen=True)
+class _JoinedView:
+    """A label's view of several blocks. It sees all of a block that has no view of its own."""
+
+    views: Sequence[_LabelView | None]
+    widths: Sequence[int]
+
+    def __call__(self, positives: np.ndarray) -> View:
+        columns, scales = [], []
+        for view, width, start in zip(self.views, self.widths, offsets(self.widths), strict=False):
+            seen = view(positives) if view else View(np.arange(width), np.ones(width, np.float32))
+            columns.append(seen.columns + start)
+            scales.append(seen.scale)
+        return View(np.concatenate(columns).astype(np.uint32), np.concatenate(scales))
+
+
+def _class_weights(
+    model: ModelSettings, members: Rows, labels: tuple[str, ...]
+) -> np.ndarray | None:
+    if isinstance(model.class_weight, str):
+        return balanced_weights(members) if model.class_weight == "balanced" else None
+    weights = np.ones((len(labels), 2))
+    for name, factor in model.class_weight.items():
+        if name not in labels:
+            raise ConfigError(
+                f"model.class_weight: no label '{name}'. {suggest(name, labels[:200])}"
+            )
+        weights[labels.index(name), 1] = factor
+    return weights

@@ -1,0 +1,78 @@
+"""How a model was trained, and what to expect of it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from textsvm.categorize.abstention import Abstention
+from textsvm.config.section import Changes
+from textsvm.evaluation.metrics import count, decision_metrics
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Measured on documents that were held out."""
+
+    accuracy: float
+    micro_f1: float
+    macro_f1: float
+    documents: int
+    #: How they were held out, in words.
+    method: str
+    #: A 95% interval for accuracy or, on multi-label data, for micro F1. Format 1 has none.
+    interval: tuple[float, float] | None = None
+
+    @classmethod
+    def measure(
+        cls, truth: np.ndarray, chosen: np.ndarray, multilabel: bool, method: str
+    ) -> "Quality":
+        measured = decision_metrics(truth, chosen)
+        if multilabel:
+            # F1 is 2J / (1 + J), where J is the share of hits among hits and errors. A document's
+            # labels go together, so the trials are counted as no more than the documents.
+            by_document = count(truth, chosen)[0]
+            trials = np.count_nonzero(by_document.true + by_document.given)
+            f1 = measured["micro_f1"]
+            low, high = (2 * j / (1 + j) for j in _exact_interval(f1 / (2 - f1), int(trials)))
+        else:
+            low, high = _exact_interval(measured["accuracy"], len(truth))
+        return cls(
+            accuracy=measured["accuracy"],
+            micro_f1=measured["micro_f1"],
+            macro_f1=measured["macro_f1"],
+            documents=len(truth),
+            method=method,
+            interval=(low, high),
+        )
+
+    def measures(self) -> dict[str, float]:
+        return {"accuracy": self.accuracy, "micro_f1": self.micro_f1, "macro_f1": self.macro_f1}
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    #: The name of the config.
+    pipeline: str
+    documents: int
+    #: How many columns the model has.
+    terms: int
+    #: What the search changed in the config.
+    chosen: Changes = field(default_factory=dict)
+    quality: Quality | None = None
+    abstention: Abstention | None = None
+    #: The form in which labels came from Python, so that answers can go back in it.
+    python_labels: dict[str, Any] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _exact_interval(share: float, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval for a share of successes."""
+    from scipy.special import betaincinv
+
+    successes, failures = share * trials, (1 - share) * trials
+    low = betaincinv(successes, failures + 1, 0.025) if successes else 0.0
+    high = betaincinv(successes + 1, failures, 0.975) if failures else 1.0
+    return float(low), float(high)

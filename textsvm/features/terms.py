@@ -1,0 +1,99 @@
+"""The block of terms: TF-IDF of words, runs of words and runs of characters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textsvm.config import Settings
+from textsvm.config.text_settings import TextSettings
+from textsvm.features.block import Block
+from textsvm.features.documents import Documents
+from textsvm.features.selection import Viewer, viewer
+from textsvm.features.weighting import Weighting, learn_weighting
+from textsvm.numerics.rows import Rows, checked
+from textsvm.runtime.progress import stage
+from textsvm.text import Vocabulary, count_terms
+from textsvm.text.marking import by_word
+from textsvm.text.stored import vocabulary_arrays, vocabulary_from_arrays
+
+
+class TermCounts(NamedTuple):
+    counts: Rows
+    vocabulary: Vocabulary
+
+
+@dataclass(frozen=True)
+class TermBlock(Block[TermCounts]):
+    """All folds share one vocabulary. A term that a fold's training rows lack gets no weight."""
+
+    text: TextSettings
+    vocabulary: Vocabulary
+    weighting: Weighting
+    #: The names of the columns that have been asked for, as spelling one out is slow.
+    _names: dict[int, str] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def prepare_training(cls, documents: Documents, settings: Settings) -> TermCounts | None:
+        def count() -> TermCounts:
+            tokens = documents.tokens(settings.text)
+            with stage("Counting terms"):
+                return TermCounts(*count_terms(tokens, settings.text))
+
+        return None if documents.vectors else documents.remember("counts", settings.text, count)
+
+    @classmethod
+    def fit(cls, prepared: TermCounts, settings: Settings, rows: np.ndarray | None) -> Self:
+        weighting = learn_weighting(prepared.counts, settings.text, settings.weighting, rows)
+        return cls(settings.text, prepared.vocabulary, weighting)
+
+    def prepare(self, documents: Documents) -> TermCounts:
+        return TermCounts(self.vocabulary.count(documents.tokens(self.text)), self.vocabulary)
+
+    def transform(self, prepared: TermCounts, rows: np.ndarray | None = None) -> Rows:
+        return self.weighting.apply(prepared.counts, rows)
+
+    @property
+    def width(self) -> int:
+        return len(self.weighting.idf)
+
+    def in_use(self) -> np.ndarray:
+        return self.weighting.idf != 0
+
+    def readable(self, columns: np.ndarray) -> np.ndarray:
+        """Words, if there are any: they come before the runs of characters."""
+        return columns < len(self.vocabulary.parts[0].tree)
+
+    def label_view(self, vectors: Rows, settings: Settings) -> Viewer | None:
+        return viewer(vectors, settings.select, settings.weighting)
+
+    def column_names(self, columns: Sequence[int]) -> list[str]:
+        if new := [column for column in columns if column not in self._names]:
+            self._names.update(zip(new, self.vocabulary.names(new), strict=True))
+        return [self._names[column] for column in columns]
+
+    def credit(
+        self,
+        documents: Documents,
+        row: int,
+        columns: np.ndarray,
+        shares: np.ndarray,
+        top: int | None,
+    ) -> list[tuple[str, float]]:
+        if not self.text.char_ngrams and self.text.stem == "none":
+            return super().credit(documents, row, columns, shares, top)
+        # Stems and runs of characters mean little to a reader, so the text's words are credited.
+        numbers = columns.tolist()
+        named = zip(numbers, self.column_names(numbers), shares.tolist(), strict=True)
+        totals = by_word(named, documents.tokens(self.text).words_of(row), self.vocabulary)
+        return sorted(totals.items(), key=lambda term: -abs(term[1]))[:top]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return vocabulary_arrays(self.vocabulary) | {"idf": self.weighting.idf}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
+        vocabulary = vocabulary_from_arrays(arrays, settings.text)
+        idf = checked(arrays["idf"], np.float32, len(vocabulary))
+        return cls(settings.text, vocabulary, Weighting(settings.weighting, idf))
