@@ -116,12 +116,12 @@ class Dataset:
         return np.isin(np.arange(len(self)), pairs[most] // width)
 
 
-def read_training(source: str | Path, settings: Settings) -> tuple[Dataset, Dataset | None]:
+def read_training(
+    source: str | Path | Sequence[str | Path], settings: Settings
+) -> tuple[Dataset, Dataset | None]:
     """The training documents, and those of `data.validation` if there are any."""
-    training, held = (
-        Dataset.read(open_corpus(source, settings.data), settings),
-        settings.data.validation,
-    )
+    training = Dataset.read(open_corpus(source, settings.data), settings)
+    held = settings.data.validation
     return training, training.read_alike(held, settings) if held else None
 
 

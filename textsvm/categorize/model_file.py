@@ -77,7 +77,7 @@ def _manifest(model: Model) -> dict[str, Any]:
         "format": FORMAT,
         "written_by": f"textsvm {__version__}",
         "settings": settings,
-        "layout": asdict(model.layout),
+        "layout": model.layout.to_json(),
         "labels": model.labels,
         "blocks": list(model.pipeline.blocks),
         "scorer": next(name for name, kind in SCORERS.items() if kind is scorer),
@@ -151,7 +151,7 @@ def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
     )
     return Model(
         settings=settings,
-        layout=TypeAdapter(Layout).validate_python(manifest["layout"]),
+        layout=Layout.from_json(manifest["layout"]),
         labels=labels,
         pipeline=Pipeline(blocks, scorer),
         rule=rule,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from textsvm.categorize.abstention import REVIEW_BELOW, Abstention, find_cutoff
 from textsvm.categorize.calibration import Calibration, calibrate
 from textsvm.categorize.candidates import Validated, choose_settings
+from textsvm.categorize.column_advice import column_advice
 from textsvm.categorize.costs import require_memory
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.learners import find_learner
@@ -30,6 +31,13 @@ class Training:
     trials: list[Trial]
     notices: list[str]
     diagnostics: Diagnostics | None
+
+    def column_advice(self, dataset: Dataset) -> list[str]:
+        """Notices about unused columns that would help. This reads the corpus again."""
+        if self.held_out is None or not dataset.corpus.layout.unused_columns:
+            return []
+        probabilities = self.model.probabilities(self.held_out.scores)
+        return list(column_advice(dataset, self.held_out, probabilities))
 
 
 @dataclass(frozen=True)

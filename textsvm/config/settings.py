@@ -13,7 +13,9 @@ from textsvm.config.text_settings import SelectSettings, TextSettings, Weighting
 
 
 class _Parts(Section):
-    train: str | None = Field(None, description="The labelled documents to learn from.")
+    train: str | tuple[str, ...] | None = Field(
+        None, description="The labelled documents to learn from: one path, or a list."
+    )
     test: str | None = Field(None, description="The labelled documents to measure on.")
     validation: str | None = Field(
         None, description="Labelled documents that stand in for folds in every choice."

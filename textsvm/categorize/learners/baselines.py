@@ -11,10 +11,9 @@ from textsvm.categorize.learners.linear_learner import LinearScorer
 from textsvm.categorize.learners.scorer import Learned
 from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import DataError
-from textsvm.numerics.rows import Rows, offsets, stack
-from textsvm.runtime.parallel import spread
-from textsvm.runtime.progress import stage
-from textsvm.svm.problem import Problem, restrict
+from textsvm.numerics.rows import Rows, stack
+from textsvm.svm.one_vs_rest import BinaryProblem, fit_labels
+from textsvm.svm.problem import Problem
 
 #: Weighted term frequencies are far below 1, so Laplace's 1 would drown them.
 SMOOTHING = 0.01
@@ -34,35 +33,24 @@ def learn(problem: Problem, settings: ModelSettings) -> Learned:
         if (problem.rows.data < 0).any():
             raise DataError("Naive Bayes takes no negative values. Choose another model.learner.")
         fit = partial(_naive_bayes, settings.smoothing or SMOOTHING)
-    fits = []
-    with (
-        stage("Training", problem.label_count) as advance,
-        threadpool_limits(1, "blas"),  # The labels already fill the cores.
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # The labels are named instead.
-        for result in spread(_fit_label, (problem, fit), range(problem.label_count)):
-            fits.append(result)
-            advance(1)
+    # The labels already fill the cores. Those that do not converge are named in a notice.
+    with threadpool_limits(1, "blas"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fits = fit_labels(problem, partial(_fit_label, fit))
     weights, bias, converged = zip(*fits, strict=True)
     scorer = LinearScorer.of(stack(weights), np.array(bias, np.float32))
     return Learned(scorer, unconverged=[label for label, done in enumerate(converged) if not done])
 
 
-def _fit_label(task: tuple[Problem, _Fit], label: int) -> tuple[Rows, float, bool]:
-    problem, fit = task
-    view = problem.view(problem.positives(label)) if problem.view else None
-    rows = restrict(problem.rows, view) if view else problem.rows
-    signs, costs = problem.signs(label), problem.costs(label, 1)
+def _fit_label(fit: _Fit, binary: BinaryProblem) -> tuple[Rows, float, bool]:
+    rows, signs, costs = binary.rows, binary.signs, binary.costs(1)
     with_label, without = costs[signs > 0].sum(), costs[signs < 0].sum()
     if with_label and without and rows.width:
         weights, bias, converged = fit(rows.to_scipy().astype(np.float64), signs, costs)
     else:  # There is nothing to tell apart, or nothing to tell it by.
         weights, bias = np.zeros(rows.width), np.log((with_label + 0.5) / (without + 0.5))
         converged = True
-    columns = view.columns if view else np.arange(rows.width, dtype=np.uint32)
-    values = (weights * view.scale if view else weights).astype(np.float32)
-    return Rows(offsets([len(columns)]), columns, values, problem.rows.width), bias, converged
+    return binary.weight_row(weights), bias, converged
 
 
 def _naive_bayes(

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from textsvm import TextClassifier
+from textsvm.categorize.abstention import NEVER, find_cutoff
+from textsvm.categorize.summary import Quality
+
+#: The chance that an answer is right, given its confidence.
+WORLDS = {
+    "good": lambda confidence: 1 - 0.4 * (1 - confidence) ** 4,
+    "weak": lambda confidence: 0.5 + 0.47 * confidence,
+    "random": lambda confidence: 0.5 + 0 * confidence,
+}
+
+
+@pytest.mark.parametrize("size", [100, 1000, 10_000])
+@pytest.mark.parametrize("world", WORLDS)
+def test_a_promised_precision_holds_on_new_documents(world, size):
+    chance, kept = np.random.default_rng(0), []
+    for target in [0.8, 0.9, 0.95, 0.99] * 40:
+        confidence = chance.random(size)
+        cutoff, _ = find_cutoff(confidence, chance.random(size) < WORLDS[world](confidence), target)
+        if cutoff != NEVER:
+            kept.append(WORLDS[world](np.linspace(cutoff, 1, 1000)).mean() >= target)
+    assert bool(kept) == (world != "random")
+    assert sum(kept) >= 0.95 * len(kept)
+
+
+def test_nearly_all_that_could_be_answered_is():
+    chance = np.random.default_rng(0)
+    confidence = chance.random(10_000)
+    _, outcome = find_cutoff(confidence, chance.random(10_000) < WORLDS["good"](confidence), 0.97)
+    assert 0.72 < outcome.coverage < 0.375**0.25  # Where the true precision is 0.97.
+    assert outcome.precision > 0.97
+
+
+def test_a_few_right_answers_prove_little_and_it_says_how_many_would():
+    cutoff, outcome = find_cutoff(np.linspace(0.5, 1, 50), np.ones(50, bool), 0.99)
+    assert cutoff == NEVER and 459 <= outcome.documents_needed < 520  # 0.99 ** 459 is 1%.
+    size = outcome.documents_needed
+    assert find_cutoff(np.linspace(0.5, 1, size), np.ones(size, bool), 0.99)[1].coverage == 1
+
+
+def test_documents_of_equal_confidence_are_answered_together():
+    assert find_cutoff(np.full(400, 0.9), np.arange(400) < 300, 0.9)[0] == NEVER
+
+
+def test_random_labels_promise_nothing(reuters):
+    labels = np.random.default_rng(0).choice(["a", "b"], 600)
+    with pytest.warns(UserWarning, match=r"99\.0% cannot be shown.*at least [\d,]+ labelled"):
+        model = TextClassifier({}, precision=0.99).fit(reuters.train_texts[:600], labels)
+    assert set(model.predict(reuters.train_texts[600:900])) == {None}
+
+
+@pytest.mark.parametrize("right", [0, 7, 20])
+def test_the_interval_to_expect_is_the_exact_binomial_one(right):
+    truth = np.tile([True, False], (20, 1))
+    chosen = truth ^ (np.arange(20) >= right)[:, None]
+    expected = binomtest(right, 20).proportion_ci()
+    assert Quality.measure(truth, chosen, False, "").interval == pytest.approx(tuple(expected))
+    several = Quality.measure(truth, chosen, True, "")
+    assert several.interval[0] <= several.micro_f1 <= several.interval[1]
+    assert 0.08 < several.interval[1] - several.interval[0] < 0.6
