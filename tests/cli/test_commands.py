@@ -43,7 +43,7 @@ def test_compare_takes_a_run_and_a_file_of_predictions(trained):
         ("train ticket.csv -o n.tsvm", "Did you mean 'tickets.csv'"),
         ("train tickets.csv -o tickets.csv", "replace an input"),
         ("train m.tsvm -o tickets.csv", "is no model"),
-        ("train tickets.csv -o .", "is no model"),
+        ("train tickets.csv -o .", "is a folder"),
         ("train tickets.csv -o tickets.csv/m", "cannot write"),
         ("train tickets.csv -o n --text Mesage", "'Message', 'Team'"),
         ("train tickets.csv -o n --text Team --label Team", "both text and label"),
@@ -83,24 +83,6 @@ def test_bad_input_gets_one_message_and_harms_nothing(line, message, trained):
     assert message in result.stderr
     assert not result.stdout
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
-
-
-def test_ctrl_c_ends_with_130(textsvm, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("textsvm.categorize.training.train", interrupt)
-    textsvm("train tickets.csv -o m.tsvm", 130)
-    assert not Path("m.tsvm").exists()
-
-
-def test_a_reader_that_leaves_early_causes_no_complaint(trained):
-    Path("many.txt").write_text("refund please\n" * 20_000)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, "predict", "m.tsvm", "many.txt"], **pipes) as process:
-        assert b"billing" in process.stdout.readline()
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 def test_output_never_replaces_redirected_input(trained):

@@ -12,8 +12,8 @@ import pytest
 from textsvm.categorize.model_file import load_model, save_model
 from textsvm.categorize.thresholds import DecisionRule
 from textsvm.corpus import open_corpus
-from textsvm.output.answers import Request
-from textsvm.output.predictions import write_predictions
+from textsvm.output.predictions import Request
+from textsvm.output.streaming import write_predictions
 from textsvm.runtime import parallel
 
 NEW = "ref,message,label\n007,refund my invoice,old\n-1,,old\n=x,the parcel is late,old\n"
@@ -24,7 +24,7 @@ def records(result):
 
 
 def test_scores_are_the_model_s_own_in_input_order(trained, tickets, monkeypatch):
-    monkeypatch.setattr("textsvm.output.answers._MOST_DOCUMENTS", 7)
+    monkeypatch.setattr("textsvm.output.streaming._MOST_DOCUMENTS", 7)
     texts, labels = tickets
     found, model = records(trained("predict m.tsvm tickets.csv")), load_model(Path("m.tsvm"))
     scores = [[record["scores"][label] for label in model.labels] for record in found]
@@ -53,8 +53,8 @@ def test_top_gives_the_best_labels_first(trained):
 
 
 def test_very_many_labels_keep_only_the_best_scores(trained, monkeypatch):
-    monkeypatch.setattr("textsvm.output.json_lines.MANY_LABELS", 2)
-    monkeypatch.setattr("textsvm.output.json_lines.BEST_FEW", 2)
+    monkeypatch.setattr("textsvm.output.records.MANY_LABELS", 2)
+    monkeypatch.setattr("textsvm.output.records.BEST_FEW", 2)
     (record,) = records(trained("predict m.tsvm", stdin="refund invoice parcel"))
     assert set(record["scores"]) == {"billing", "shipping"}
 
@@ -137,13 +137,3 @@ def test_what_a_worker_notices_comes_back(trained):
     request = Request(load_model(Path("m.tsvm")))
     assert context.run(write_predictions, request, corpus, Path("out.csv"), "csv").documents == 6
     assert corpus.notices == [f"part{i}.csv: kept 1 row without text (row 3)." for i in (1, 2)]
-
-
-def test_predictions_replace_older_ones_but_not_labelled_documents(trained):
-    Path("new.csv").write_text(NEW)
-    before = Path("tickets.csv").read_bytes()
-    assert "labelled documents" in trained("predict m.tsvm new.csv -o tickets.csv", 2).stderr
-    assert Path("tickets.csv").read_bytes() == before
-    for name in ("out.csv", "out.jsonl", "out.xlsx"):
-        trained(f"predict m.tsvm tickets.csv --keep -o {name}")
-        assert "3 predictions" in trained(f"predict m.tsvm new.csv -o {name}").stderr

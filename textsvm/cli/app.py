@@ -1,22 +1,19 @@
-"""The `textsvm` command, and how it ends."""
+"""The `textsvm` command."""
 
 import gc
 import io
-import os
-import signal
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
 
 import click
 
 from textsvm import __version__
+from textsvm.cli import ending
 from textsvm.cli.experiments import attribute, compare, evaluate, run
 from textsvm.cli.inspect import inspect
 from textsvm.cli.options import threads
 from textsvm.cli.predict import predict
 from textsvm.cli.train import train
-from textsvm.errors import TextSVMError
 
 _EXAMPLES = """\b
 Examples:
@@ -31,30 +28,14 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
-    def invoke(self, ctx: click.Context) -> Any:
-        """Give each way of failing its message and its exit status."""
-        try:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with ending.reported():  # Help is printed here.
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> None:
+        with ending.reported():
             super().invoke(ctx)
             sys.stdout.flush()
-        except KeyboardInterrupt:
-            _fail("Interrupted.", 128 + signal.SIGINT)
-        except BrokenPipeError:
-            # The reader has all it wants, as `head` does. Python would complain at its last flush.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except TextSVMError as error:
-            _fail(f"Error: {error}")
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            _fail(f"Error: {place}{error.strerror or error}. Check the paths and the disk.")
-        except MemoryError:
-            _fail("Error: out of memory. Use fewer documents, or raise text.min_df.")
-
-
-def _fail(message: str, status: int = 2) -> NoReturn:
-    from textsvm.output.display import printable
-
-    click.echo(printable(message), err=True)
-    sys.exit(status)
 
 
 @click.group(
@@ -70,13 +51,24 @@ def textsvm() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    """Run a command, and exit with 0, with 2 for bad input, or with 130 on Ctrl-C."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A label that the terminal's encoding lacks must not end a finished run.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Run a command, and exit with 0, with 2 for bad input, or with 128 plus a signal's number."""
+    _prepare_standard_output()
     # Documents make many small lists but no cycles, and each search for cycles walks all of Numba.
     gc.set_threshold(200_000)
     try:
-        textsvm.main(argv, prog_name="textsvm", windows_expand_args=False)
+        with ending.stopping_on_signals():
+            textsvm.main(argv, prog_name="textsvm", windows_expand_args=False)
     finally:
         gc.freeze()  # Spares the search that Python makes as it exits.
+
+
+def _prepare_standard_output() -> None:
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    if isinstance(sys.stdout.buffer, io.FileIO):
+        # Under PYTHONUNBUFFERED there is no buffer, and only a buffer notices that a full disk
+        # has taken part of a write.
+        buffer = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, line_buffering=True)
+    # A label that the terminal's encoding lacks must not end a finished run.
+    sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from textsvm.cli import options
-from textsvm.errors import DataError, TextSVMError
+from textsvm.errors import DataError
 from textsvm.runtime import progress
 
-_FORMS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}
 _COUNT = click.IntRange(1, 2**31 - 1)
 
 
@@ -52,16 +51,20 @@ def predict(
     DATA is a table, a folder, a file with a document on each line, or - for standard input.
     """
     from textsvm.categorize.model_file import load_model
-    from textsvm.corpus import open_corpus
-    from textsvm.output.answers import Request
-    from textsvm.output.predictions import write_predictions
+    from textsvm.corpus import open_corpus, source_paths
+    from textsvm.files.storage import check_destination
+    from textsvm.output.predictions import Request
+    from textsvm.output.streaming import write_predictions
+    from textsvm.output.tables import kind_of
     from textsvm.report.terminal import warn
 
-    output = None if str(output) == "-" else output
-    form = _form(output, form)
+    if str(output) in ("-", "/dev/stdout"):
+        output = None
     if output:
-        options.protect_inputs(output, model_path, data)
-        _refuse_documents(output)
+        form = kind_of(output, form)
+        sources = source_paths("/dev/stdin" if data == "-" else data)
+        check_destination(output, [model_path, *sources], set_aside=True)
+    form = form or ("text" if sys.stdout.isatty() else "jsonl")
     model = load_model(model_path)
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
@@ -72,7 +75,9 @@ def predict(
     if explain and corpus.layout.vectors:
         raise DataError(f"{corpus.name}: vectors have no words to explain by. Drop --explain.")
     kept = corpus.layout.columns if keep or form == "xlsx" else ()
-    request = Request(model, top, kept, corpus.layout.id_column, explain, words)
+    request = Request(
+        model, top=top, kept=kept, id_column=corpus.layout.id_column, explain=explain, words=words
+    )
     # A progress bar would garble predictions that go to the same terminal.
     with (
         options.working(cluster, shown=bool(output) or not sys.stdout.isatty()),
@@ -85,27 +90,3 @@ def predict(
     if output:
         counts = f"{written.documents:,} predictions, {written.need_review:,} to review"
         click.echo(f"Wrote {click.format_filename(output)}: {counts}.", err=True)
-
-
-def _form(output: Path | None, asked: str | None) -> str:
-    if output is None:
-        return asked or ("text" if sys.stdout.isatty() else "jsonl")
-    by_suffix = _FORMS.get(output.suffix.lower())
-    if asked and by_suffix not in (None, asked):
-        raise TextSVMError(f"{output}: the name does not fit --as {asked}. Change one of them.")
-    if form := asked or by_suffix:
-        return form
-    raise TextSVMError(f"{output}: end the name in .csv, .jsonl or .xlsx, or use --as.")
-
-
-def _refuse_documents(output: Path) -> None:
-    """Predictions may replace older ones, but not the labelled documents that a slip may name."""
-    from textsvm.corpus import Layout, open_corpus
-
-    try:
-        layout = open_corpus(output).layout if output.is_file() else Layout()
-    except DataError:
-        return
-    ours = any(name.endswith("needs_review") for name in layout.columns)
-    if layout.text_columns and not ours:
-        raise TextSVMError(f"{output}: this holds labelled documents. Choose another name.")

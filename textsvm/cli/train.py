@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from textsvm.cli import options
-from textsvm.errors import ConfigError, TextSVMError
+from textsvm.errors import ConfigError
 from textsvm.runtime import progress
 
 
@@ -25,6 +25,7 @@ from textsvm.runtime import progress
 )
 @options.reading
 @options.labels
+@options.feature_columns
 @options.splitting
 @options.cluster
 @options.threads
@@ -46,7 +47,8 @@ def train(
     from textsvm.categorize.dataset import Dataset
     from textsvm.categorize.model_file import save_model
     from textsvm.cli.describe import describe_reading, describe_training, fact
-    from textsvm.corpus import Expected, open_corpus
+    from textsvm.corpus import Expected, open_corpus, source_paths
+    from textsvm.files.storage import check_destination
     from textsvm.report.terminal import warn
 
     assignments += (f"precision={precision}",) if precision else ()
@@ -54,8 +56,9 @@ def train(
     if settings.task != "categorize":
         raise ConfigError(f"{config}: this config is for attribution. Use `textsvm attribute`.")
     held = settings.data.validation
-    options.protect_inputs(output, config, data, held)
-    _refuse_other_files(output)
+    inputs = ["/dev/stdin" if data == "-" else data, held, config, settings.text.stop_words]
+    names = [name for name in inputs if isinstance(name, str)]
+    check_destination(output, [path for name in names for path in source_paths(name)])
     with options.working(cluster):
         corpus = open_corpus(data, settings.data)
         dataset, validation = Dataset.read(corpus, settings), None
@@ -71,12 +74,3 @@ def train(
     describe_reading(dataset)
     describe_training(trained.model)
     fact("Saved", output)
-
-
-def _refuse_other_files(output: Path) -> None:
-    """Before any work: a model may replace an older model, but not a table or a text."""
-    from textsvm.corpus.formats import format_of
-
-    document = format_of(output) or output.suffix.lower() in (".txt", ".yaml", ".yml")
-    if output.is_dir() or (document and output.exists()):
-        raise TextSVMError(f"{output}: this exists and is no model. Give a name like model.tsvm.")

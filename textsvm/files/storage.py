@@ -1,62 +1,84 @@
-"""The one way to write files: whole or not at all, and never over an input."""
+"""The one way to write files: whole or not at all, and never at the cost of another file.
 
+An input is never replaced. Of other files, only these are replaced unasked: an empty file, a
+model, and textsvm's own unaltered output. Anything else is refused or, if the caller takes
+notices, set aside under another name. Tables are set aside, because an earlier run's table cannot
+always be recognized, and a job that rewrites it must go on working.
+"""
+
+import errno
+import glob
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from textsvm.errors import TextSVMError
+from textsvm.files.ownership import is_model, is_unaltered_output, remember_output
 
 _PACKAGE = Path(__file__).parents[1]
 #: The folder with `configs/` and `corpora/`: inside an installed wheel, or the top of a checkout.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
+#: The ways in which a disk can be full.
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-def refuse_to_replace(output: Path, inputs: Iterable[str | Path]) -> None:
-    """Raise if `output` is one of the inputs, under any name, or a file in an input folder."""
-    if not output.exists():
+
+def check_destination(
+    path: Path, inputs: Iterable[str | Path] = (), *, set_aside: bool = False
+) -> None:
+    """Raise now, before any work, if `replacing(path)` would fail or would replace an input.
+
+    `set_aside` says that `replacing` will be given notices. This leaves nothing on the disk.
+    """
+    if _is_stream(path):
         return
-    for source in map(Path, inputs):
-        if source.exists() and (
-            output.samefile(source) or output.resolve().is_relative_to(source.resolve())
-        ):
-            raise TextSVMError(f"{output}: the output would replace an input. Choose another name.")
-
-
-def _partial_name(path: Path) -> Path:
-    return path.with_name(f".{path.name[:80]}.{secrets.token_hex(4)}.partial")
-
-
-def _cannot_write(path: Path, error: OSError) -> TextSVMError:
-    return TextSVMError(f"{path}: cannot write ({error.strerror or error}). Choose another place.")
+    target = _target(path)
+    with _as_write_error(path):
+        if target.exists():
+            if any(_holds(Path(source), target) for source in inputs):
+                raise TextSVMError(
+                    f"{path}: the output would replace an input. Choose another name."
+                )
+            _check_existing(path, target, set_aside=set_aside)
+        nearest = next(folder for folder in target.parents if folder.exists())
+    with _workspace(nearest, target.name, shown=path):
+        pass
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary name to write to, which becomes `path` when the block ends well."""
-    if path.is_dir():
-        raise TextSVMError(f"{path}: this is a folder. Give the name of a file.")
-    if path.exists() and not path.is_file():  # A device or a pipe must not be renamed over.
+def replacing(path: Path, notices: list[str] | None = None) -> Iterator[Path]:
+    """Yield a draft to write, which becomes `path` when the block ends well.
+
+    If `path` holds something that may not be replaced, it is set aside and `notices` says where.
+    Without `notices` it is refused.
+    """
+    if _is_stream(path):
         yield path
         return
-    target = path.resolve()
-    partial = _partial_name(target)
-    try:
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            partial.touch()
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield partial
-            with partial.open("rb+") as file:
+    target = _target(path)
+    with _workspace(target.parent, target.name, shown=path) as workspace:
+        draft = workspace / target.name
+        yield draft
+        with _as_write_error(path):
+            with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise _cannot_write(path, error) from error
+            if not is_model(draft):
+                remember_output(draft)
+            # The old file is judged last, as someone may have edited it during the work.
+            if target.exists():
+                _check_existing(path, target, set_aside=notices is not None)
+                shutil.copymode(target, draft)
+                if notices is not None and not _is_expendable(target):
+                    notices.append(
+                        f"{path}: the file that was there is now {_set_aside(target)}, as it was "
+                        "not known to be textsvm's own, unaltered output."
+                    )
+            draft.replace(target)
 
 
 @contextmanager
@@ -65,21 +87,120 @@ def new_folder(path: Path) -> Iterator[Path]:
 
     `path` must be absent or empty, so nothing that is there already can be lost.
     """
-    target = path.resolve()
+    target = _target(path)
     # An empty folder may be someone's working directory, so it is filled rather than replaced.
-    existed = target.exists()
-    partial = _partial_name(target / "run" if existed else target)
+    place, name = (target, "run") if os.path.lexists(target) else (target.parent, target.name)
+    with _workspace(place, name, shown=path) as workspace:
+        occupied = TextSVMError(f"{path}: this already holds files. Choose a new or empty folder.")
+        if target.exists() and set(target.iterdir()) - {workspace}:
+            raise occupied
+        yield workspace
+        with _as_write_error(path):
+            if target.exists():
+                children = sorted(workspace.iterdir())
+                if any(os.path.lexists(target / child.name) for child in children):
+                    raise occupied  # Something was put there during the work.
+                for child in children:
+                    child.rename(target / child.name)
+            else:
+                workspace.rename(target)
+
+
+def _target(path: Path) -> Path:
+    """The file that a name means, through links and through `..` after a missing folder."""
+    return Path(os.path.realpath(path))
+
+
+def _is_stream(path: Path) -> bool:
+    """A device or a pipe is written to directly. It must not be renamed over."""
+    with _as_write_error(path):
+        names = (path, _target(path))
+        return any(name.exists() and not name.is_file() and not name.is_dir() for name in names)
+
+
+def _holds(source: Path, target: Path) -> bool:
+    """Whether `target` is the input `source` under any name, or a file in that folder."""
     try:
-        if existed and (not target.is_dir() or any(target.iterdir())):
-            raise TextSVMError(f"{path}: this already holds files. Choose a new or empty folder.")
-        partial.mkdir(parents=True)
-        yield partial
-        if existed:
-            for child in sorted(partial.iterdir()):
-                child.rename(target / child.name)
-        else:
-            partial.rename(target)
+        return target.samefile(source) or target.is_relative_to(_target(source))
+    except (OSError, ValueError):  # Not every input is a file: `auto` names a built-in config.
+        return False
+
+
+def _check_existing(path: Path, target: Path, *, set_aside: bool) -> None:
+    if target.is_dir():
+        raise TextSVMError(f"{path}: this is a folder. Give the name of a file.")
+    if not os.access(target, os.W_OK):
+        raise TextSVMError(f"{path}: this file is read-only. Choose another name.")
+    if not (set_aside or is_model(target) or _is_expendable(target)):
+        raise TextSVMError(
+            f"{path}: this exists and is no model, so it is not replaced. Choose another name, "
+            "or delete it first."
+        )
+
+
+def _is_expendable(target: Path) -> bool:
+    return target.stat().st_size == 0 or is_unaltered_output(target)
+
+
+def _set_aside(target: Path) -> str:
+    """Rename a file, and return its new name. The suffix keeps it out of patterns like `*.csv`."""
+    names = (f"{target.name}.{number}.bak" for number in count(1))
+    name = next(name for name in names if not os.path.lexists(target.with_name(name)))
+    target.rename(target.with_name(name))
+    return name
+
+
+@contextmanager
+def _workspace(place: Path, name: str, *, shown: Path) -> Iterator[Path]:
+    """Yield a hidden folder in `place`, and remove it afterwards.
+
+    It is locked while in use. One without a lock was left by a process that was killed, and is
+    removed by the next that writes to the same name.
+    """
+    prefix = f".{name[:50]}."
+    for leftover in place.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError), _locked(leftover):
+            remove = shutil.rmtree if leftover.is_dir() else os.remove
+            remove(leftover)
+    workspace = place / f"{prefix}{secrets.token_hex(4)}.partial"
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, workspace, ignore_errors=True)
+        with _as_write_error(shown):
+            workspace.mkdir(parents=True)
+        with suppress(OSError):  # Some network disks have no locks.
+            stack.enter_context(_locked(workspace))
+        try:
+            yield workspace
+        except OSError as error:
+            # The caller's block also reads, and talks to workers. Those errors are not ours.
+            if error.errno in NO_ROOM or str(workspace) in str(error.filename):
+                raise _cannot_write(shown, error) from error
+            raise
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Raise `BlockingIOError` if another process holds the lock. A process's death frees it."""
+    if sys.platform == "win32":  # There, a file that is in use cannot be removed anyway.
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _as_write_error(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise _cannot_write(path, error) from error
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _cannot_write(path: Path, error: OSError) -> TextSVMError:
+    return TextSVMError(f"{path}: cannot write ({error.strerror or error}). Choose another place.")

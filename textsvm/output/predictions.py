@@ -1,96 +1,105 @@
-"""Stream a corpus through a model, to a file or to standard output."""
+"""What a model has to say about a batch of documents, before it is given a form."""
 
-import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-from textsvm.corpus import Batch, Corpus
-from textsvm.corpus.records import notify
-from textsvm.files.storage import replacing
-from textsvm.output import table_rows as rows
-from textsvm.output.answers import MANY_LABELS, Answers, Request, answer, pieces
-from textsvm.output.json_lines import BEST_FEW, json_lines
-from textsvm.output.spreadsheets import csv_bytes, write_xlsx
-from textsvm.runtime import parallel
+import numpy as np
 
-#: How many words explain a label where a person reads it.
-_WORDS = 10
-_Form = Callable[[Batch, Answers, Request], Any]
-_Job = tuple[Request, _Form]
-#: Predictions in their form, how many they are, and how many need review.
-_Part = tuple[Any, int, int]
-_FORMS: dict[str, _Form] = {
-    "jsonl": json_lines,
-    "csv": rows.csv_rows,
-    "xlsx": rows.table_rows,
-    "text": rows.terminal_lines,
-}
+from textsvm.categorize.model import Explanation, Model
+from textsvm.corpus import Batch
+from textsvm.numerics.rows import offsets
 
 
-@dataclass
-class Written:
-    documents: int = 0
-    need_review: int = 0
-    notices: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Request:
+    """What is wanted for each document."""
+
+    model: Model
+    #: Give this many best labels, instead of the model's decision.
+    top: int | None = None
+    #: The input's columns to repeat.
+    kept: Sequence[str] = ()
+    id_column: str | None = None
+    explain: bool = False
+    #: How many words explain a label; None for all.
+    words: int | None = None
 
 
-def write_predictions(request: Request, corpus: Corpus, path: Path | None, form: str) -> Written:
-    """Write a prediction for each document, in order, as jsonl, csv, xlsx or text."""
-    written = Written()
-    if form != "jsonl":
-        request = replace(request, words=request.words or _WORDS)
-    elif len(request.model.labels) > MANY_LABELS and not request.top:
-        written.notices.append(
-            f"With over {MANY_LABELS:,} labels, only the best {BEST_FEW} scores are written. "
-            "For more, use --top."
-        )
-    parts = _parts(corpus, request, _FORMS[form], written)
-    if form == "csv":
-        parts = chain([csv_bytes([rows.header(request)])], parts)
-    if path is None:
-        for part in parts:
-            sys.stdout.buffer.write(part)
-            sys.stdout.buffer.flush()
-    elif form == "xlsx":
-        written.notices += write_xlsx(path, rows.header(request), chain.from_iterable(parts))
+@dataclass(frozen=True)
+class Predictions:
+    """The lists have an item for each document.
+
+    A confidence is a probability or, from a model without probabilities, a score.
+    """
+
+    scores: np.ndarray
+    #: The labels given, best first, as their columns in `scores` and by name.
+    label_numbers: list[list[int]]
+    labels: list[list[str]]
+    confidences: list[list[float]]
+    #: The best label, whether or not it is given.
+    best_labels: list[str]
+    best_confidences: list[float]
+    needs_review: list[bool]
+    #: Of each label given or, where none is, of the best. Empty unless they were asked for.
+    explanations: list[list[Explanation]]
+
+
+def predict_batch(batch: Batch, request: Request) -> Predictions:
+    model = request.model
+    scores = model.scores(batch.documents)
+    confidences = model.probabilities(scores) if model.calibrated else scores
+    # Labels differ in their thresholds, so it is margins that say which are best.
+    margins = model.rule.margins(scores)
+    best = margins.argmax(axis=1)
+    if request.top:
+        given = np.zeros(scores.shape, bool)
+        np.put_along_axis(given, highest(margins, request.top), True, axis=1)
     else:
-        with replacing(path) as draft, draft.open("wb") as file:
-            file.writelines(parts)
-    return written
+        given = model.decide(scores)
+
+    # One flat list of all the labels given, ordered by document and then from the best down.
+    rows, columns = np.divmod(np.flatnonzero(given), scores.shape[1])
+    columns = columns[np.lexsort((-margins[rows, columns], rows))]
+    spans = list(pairwise(offsets(np.bincount(rows, minlength=len(scores))).tolist()))
+
+    def by_document(values: list[Any]) -> list[list[Any]]:
+        return [values[start:stop] for start, stop in spans]
+
+    label_numbers = by_document(columns.tolist())
+    explanations = _explain(batch, request, label_numbers, best) if request.explain else []
+    return Predictions(
+        scores=scores,
+        label_numbers=label_numbers,
+        labels=by_document([model.labels[label] for label in columns.tolist()]),
+        confidences=by_document(_rounded(confidences[rows, columns])),
+        best_labels=[model.labels[label] for label in best.tolist()],
+        best_confidences=_rounded(confidences[np.arange(len(scores)), best]),
+        needs_review=model.needs_review(scores).tolist(),
+        explanations=explanations,
+    )
 
 
-def _parts(corpus: Corpus, request: Request, form: _Form, written: Written) -> Iterator[Any]:
-    job = (request, form)
-    # A worker that is given a shard reads it itself, but returns all its predictions at once.
-    if parallel.cluster.get() and len(corpus.shards) > 1:
-        results = _on_workers(job, corpus)
-    else:
-        work = (piece for batch in corpus.batches() for piece in pieces(batch, request))
-        results = parallel.spread(_piece, job, work)
-    for part, documents, need_review in results:
-        written.documents += documents
-        written.need_review += need_review
-        yield part
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """For each row, the columns of its `count` highest scores, in no order."""
+    count = min(count, scores.shape[1])
+    return np.argpartition(scores, -count, axis=1)[:, -count:]
 
 
-def _piece(job: _Job, batch: Batch) -> _Part:
-    request, form = job
-    answers = answer(batch, request)
-    return form(batch, answers, request), len(batch.ids), sum(answers.needs_review)
+def _rounded(confidences: np.ndarray) -> list[float]:
+    return confidences.astype(float).round(4).tolist()
 
 
-def _on_workers(job: _Job, corpus: Corpus) -> Iterator[_Part]:
-    for parts, notices in parallel.spread(_shard, (job, corpus), range(len(corpus.shards))):
-        yield from parts
-        for notice in notices:
-            notify(corpus.notices, notice)
-
-
-def _shard(shared: tuple[_Job, Corpus], number: int) -> tuple[list[_Part], list[str]]:
-    """A worker has its own copy of the corpus, so its notices travel back with the predictions."""
-    job, corpus = shared
-    work = (piece for batch in corpus.shards[number]() for piece in pieces(batch, job[0]))
-    return [_piece(job, piece) for piece in work], corpus.notices
+def _explain(
+    batch: Batch, request: Request, given: list[list[int]], best: np.ndarray
+) -> list[list[Explanation]]:
+    wanted = [labels or [label] for labels, label in zip(given, best.tolist(), strict=True)]
+    # The model explains one label for each document, so a document is repeated for each of its.
+    documents: list[Any] = [
+        document for document, labels in zip(batch.documents, wanted, strict=True) for _ in labels
+    ]
+    numbers = [label for labels in wanted for label in labels]
+    found = iter(request.model.explain(documents, numbers, request.words))
+    return [[next(found) for _ in labels] for labels in wanted]

@@ -1,11 +1,15 @@
 """Dask workers behind `parallel.spread`."""
 
+import logging
+import unicodedata
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textsvm import __version__
 from textsvm.errors import TextSVMError
@@ -16,6 +20,8 @@ if TYPE_CHECKING:
 
 #: Seconds to wait for the scheduler, and then for a worker.
 PATIENCE = 8
+#: How often a task is given out before its workers' deaths are blamed on it.
+_ATTEMPTS = 3
 
 
 @contextmanager
@@ -25,39 +31,101 @@ def connected(address: str) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise TextSVMError("--cluster needs Dask. Install textsvm's extra [dask].") from error
-    try:
-        client = Client(address, timeout=PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise TextSVMError(
-            f"{address}: no Dask scheduler answers. Start one with 'dask scheduler', and give the "
-            "address that it prints, such as tcp://HOST:8786."
-        ) from error
-    with client:
-        _check_workers(client, address)
-        token = parallel.cluster.set(partial(_spread, client))
+    with ExitStack() as stack:
+        # Dask logs a traceback for each fault, and we report the same faults in one line.
+        logger = logging.getLogger("distributed")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL + 1)
         try:
-            yield
-        finally:
-            parallel.cluster.reset(token)
+            with warnings.catch_warnings(action="ignore"):  # About versions, checked below.
+                client = Client(address, timeout=PATIENCE, set_as_default=False)
+        except Exception as error:  # A scheduler of another version can fail in any way.
+            raise TextSVMError(
+                f"{address}: no Dask scheduler answers, or it is not Dask {version('distributed')}"
+                ". Start one with 'dask scheduler', and give the address that it prints, such as "
+                "tcp://HOST:8786."
+            ) from error
+        stack.enter_context(client)
+        with _watching(client, address):
+            _wait_for_a_worker(client, address)
+            _check_dask_versions(client, address)
+            _check_libraries(client, address)
+        stack.callback(
+            parallel.cluster.reset, parallel.cluster.set(partial(_spread, client, address))
+        )
+        yield
 
 
-def _check_workers(client: "Client", address: str) -> None:
-    _wait_for_a_worker(client)
-    versions = client.run(_version, on_error="return")
-    if odd := [worker for worker, version in versions.items() if version != __version__]:
-        raise TextSVMError(f"{address}: the worker {odd[0]} needs textsvm {__version__} installed.")
+@contextmanager
+def _watching(client: "Client", address: str) -> Iterator[None]:
+    """Say so if the block fails because the scheduler has gone. Dask has many errors for that."""
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CommClosedError):
+            raise
+        raise TextSVMError(
+            f"{address}: the Dask scheduler stopped answering. Start it, and run this again."
+        ) from error
 
 
-def _wait_for_a_worker(client: "Client") -> None:
+def _wait_for_a_worker(client: "Client", address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=PATIENCE)
     except TimeoutError as error:
-        address = client.scheduler.address
         raise TextSVMError(f"{address}: no workers. Run 'dask worker {address}'.") from error
 
 
-def _version() -> str:
-    return __version__
+def _check_dask_versions(client: "Client", address: str) -> None:
+    """Dask's messages, and Python's pickled code, differ between versions."""
+
+    def summary(report: dict[str, Any]) -> str:
+        packages = report["packages"]
+        python = ".".join(packages["python"].split(".")[:2])
+        return f"Dask {packages['distributed']} on Python {python}"
+
+    reports = client.get_versions()
+    ours = summary(reports["client"])
+    others = {f"the worker {name}": report for name, report in reports["workers"].items()}
+    for who, report in {"the scheduler": reports["scheduler"], **others}.items():
+        if summary(report) != ours:
+            raise TextSVMError(
+                f"{address}: {who} has {summary(report)}, and this machine has {ours}. "
+                "Install the same versions everywhere."
+            )
+
+
+def _check_libraries(client: "Client", address: str) -> None:
+    try:
+        client.run(_require_libraries, _libraries())
+    except (TextSVMError, OSError):
+        raise
+    except Exception as error:  # The check itself could not be unpickled there.
+        raise TextSVMError(
+            f"{address}: the scheduler and every worker need textsvm {__version__} installed "
+            f"({error})."
+        ) from error
+
+
+@cache
+def _libraries() -> dict[str, str]:
+    """The versions of all that decides a text's tokens and stems."""
+    installed = {name: version(name) for name in ("PyStemmer", "nltk", "regex")}
+    return {"textsvm": __version__, **installed, "Unicode": unicodedata.unidata_version}
+
+
+def _require_libraries(expected: dict[str, str]) -> None:
+    """Runs on a worker."""
+    from distributed import get_worker
+
+    for name, wanted in expected.items():
+        if (found := _libraries().get(name)) != wanted:
+            raise TextSVMError(
+                f"The worker {get_worker().address} has {name} {found}, and this machine has "
+                f"{wanted}, so their results could differ. Install the same version everywhere."
+            )
 
 
 class _Parcel:
@@ -68,48 +136,62 @@ class _Parcel:
 
 
 def _call(function: Callable[[Any, Any], Any], shared: _Parcel, item: _Parcel) -> Any:
-    return function(shared.content, item.content)
+    libraries, content = shared.content
+    _require_libraries(libraries)  # This worker may have joined after the first check.
+    return function(content, item.content)
+
+
+class _Task(NamedTuple):
+    item: Any
+    #: The copy of the shared data that it was given.
+    shared: "Future"
+    result: "Future"
 
 
 def _spread(
-    client: "Client", function: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]
+    client: "Client",
+    address: str,
+    function: Callable[[Any, Any], Any],
+    shared: Any,
+    items: Iterable[Any],
 ) -> Iterator[Any]:
     """`shared` goes once to each worker. Work that is lost with a worker is given out again."""
     from distributed import KilledWorker
 
-    def send() -> "Future":
-        _wait_for_a_worker(client)
-        return client.scatter(_Parcel(shared), hash=False)
+    def send_shared() -> "Future":
+        _wait_for_a_worker(client, address)
+        return client.scatter(_Parcel((_libraries(), shared)), hash=False)
 
-    sent, ahead = send(), 3 * sum(client.nthreads().values())
-    pending: deque[tuple[Any, Future, Future]] = deque()
+    def submit(item: Any) -> _Task:
+        return _Task(item, sent, client.submit(_call, function, sent, _Parcel(item), pure=False))
 
-    def submit(item: Any) -> tuple[Any, "Future", "Future"]:
-        return item, sent, client.submit(_call, function, sent, _Parcel(item), pure=False)
-
-    def next_result() -> Any:
+    def finish(task: _Task) -> Any:
         nonlocal sent
-        item, used, future = pending.popleft()
-        for _ in range(3):
+        for _ in range(_ATTEMPTS):
             try:
-                return _result(client, future)
+                return _result(client, address, task.result)
             except (CancelledError, KilledWorker):
                 # Dask repeats a lost task by itself, but cannot bring back scattered data.
-                sent = send() if used is sent else sent
-                item, used, future = submit(item)
+                if task.shared is sent:
+                    sent = send_shared()
+                task = submit(task.item)
         raise TextSVMError("Workers keep dying on this job. Give them more memory.")
 
-    for item in items:
-        pending.append(submit(item))
-        if len(pending) > ahead:
-            yield next_result()
-    while pending:
-        yield next_result()
+    with _watching(client, address):
+        sent, most_pending = send_shared(), 3 * sum(client.nthreads().values())
+        pending: deque[_Task] = deque()
+        for item in items:
+            pending.append(submit(item))
+            if len(pending) > most_pending:
+                yield finish(pending.popleft())
+        while pending:
+            yield finish(pending.popleft())
 
 
-def _result(client: "Client", future: "Future") -> Any:
+def _result(client: "Client", address: str, future: "Future") -> Any:
+    """Wait for as long as there is a worker."""
     while True:
         try:
             return future.result(timeout=PATIENCE)
         except TimeoutError:
-            _wait_for_a_worker(client)
+            _wait_for_a_worker(client, address)

@@ -1,25 +1,22 @@
 """Refusing a job that cannot fit, before it starts."""
 
-from pathlib import Path
-
 from textsvm.errors import TextSVMError
+from textsvm.runtime import cgroups
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+#: A smaller need, in bytes, is not worth the time that it takes to check.
+_SMALL = 1e8
 
 
 def available() -> int:
     """The bytes that this process can still take."""
     import psutil
 
-    free = psutil.virtual_memory().available
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdecimal():
-        return min(free, int(limit) - psutil.Process().memory_info().rss)
-    return free
+    return int(min(psutil.virtual_memory().available, cgroups.free_memory()))
 
 
 def require(needed: float, job: str, remedy: str) -> None:
     """Raise unless `needed` more bytes are free."""
-    if needed > 1e8 and needed > (free := available()):
+    if needed > _SMALL and needed > (free := available()):
         raise TextSVMError(
             f"{job} needs about {needed / 1e9:.1f} GB more memory, "
             f"and {free / 1e9:.1f} GB is free. {remedy}"

@@ -3,17 +3,19 @@
 Results always come in the order of the items, so they do not depend on who did the work.
 """
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from textsvm.errors import ConfigError
+from textsvm.runtime import cgroups
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -22,7 +24,9 @@ Spreader = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[An
 
 #: Set while a cluster is connected; it then does the work of `spread`.
 cluster: ContextVar[Spreader | None] = ContextVar("cluster", default=None)
+#: Inside a thread's task, the event that is set once its result is no longer wanted.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+_cpu_quota = cache(cgroups.cpu_quota)
 
 
 def thread_count() -> int:
@@ -31,9 +35,8 @@ def thread_count() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise ConfigError(f"TEXTSVM_THREADS is '{setting}'. Set it to a whole number from 1.")
         return int(setting)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min(cores or 1, _cpu_quota()))
 
 
 def checkpoint() -> None:
@@ -46,7 +49,7 @@ def checkpoint() -> None:
 def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Lazily map over this machine's threads. Inside such a task, it is a plain loop."""
     remaining = iter(items)
-    first = list(islice(remaining, 2))
+    first = list(islice(remaining, 2))  # A single item is not worth a thread.
     threads = thread_count() if len(first) > 1 and _abandoned.get() is None else 1
     if threads == 1:
         for item in chain(first, remaining):
@@ -65,6 +68,7 @@ def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     try:
         for item in chain(first, remaining):
             pending.append(pool.submit(copy_context().run, task, item))
+            # Enough tasks wait to keep the threads busy, but never all of a long input.
             if len(pending) > 3 * threads:
                 yield pending.popleft().result()
         while pending:

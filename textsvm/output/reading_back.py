@@ -1,0 +1,34 @@
+"""Reading a file of predictions, textsvm's or another tool's."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from textsvm.config.data_settings import DataSettings
+from textsvm.corpus.cells import LabelReader
+from textsvm.corpus.formats import open_table
+from textsvm.corpus.messages import quoted
+from textsvm.corpus.table import as_text, name_key
+from textsvm.errors import DataError
+from textsvm.output.csv_files import unescaped
+
+_PREDICTED = ("predicted labels", "predicted label", "predicted", "prediction", "labels", "label")
+
+
+def read_predictions(path: str | Path) -> tuple[list[str], list[tuple[str, ...]]]:
+    """The ids and labels in a file of predictions, ours or another tool's."""
+    table = open_table(Path(path), DataSettings(), _PREDICTED)
+    names = {name_key(name): name for name in table.header}
+    column = next((names[key] for key in _PREDICTED if key in names), None)
+    if column is None or "id" not in names:
+        raise DataError(
+            f"{path}: predictions need the columns 'id' and 'labels', with | between several "
+            f"labels. The columns are {quoted(table.header) or 'missing'}."
+        )
+    ids: list[str] = []
+    labels: list[tuple[str, ...]] = []
+    for chunk in table.chunks():
+        cells = {name: list(map(unescaped, chunk.column(name))) for name in (names["id"], column)}
+        ids += [as_text(value).strip() for value in cells[names["id"]]]
+        rows = LabelReader((column,), "|").read(table, replace(chunk, column=cells.__getitem__))
+        labels += [row or () for row in rows]
+    return ids, labels

@@ -1,0 +1,167 @@
+"""The fields of a prediction: nested for programs, flat for spreadsheets, and as lines to read.
+
+Fields are held as columns, each with a value for every document.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from textsvm.categorize.model import Explanation
+from textsvm.corpus import Batch
+from textsvm.corpus.cells import join_labels
+from textsvm.corpus.table import name_key
+from textsvm.output.cell_values import FormattedNumber
+from textsvm.output.display import shorten
+from textsvm.output.predictions import Predictions, Request, highest
+
+#: With more labels than this, a record holds the scores of the labels given and of the best few.
+MANY_LABELS, BEST_FEW = 1000, 10
+
+Columns = dict[str, Sequence[Any]]
+
+
+def record_fields(batch: Batch, predictions: Predictions, request: Request) -> Columns:
+    """The fields of JSON Lines. The scores may be JSON text already, as `orjson.Fragment`."""
+    model = request.model
+    fields: Columns = {"id": _typed_ids(batch, request), "labels": predictions.labels}
+    if model.calibrated:
+        pairs = map(zip, predictions.labels, predictions.confidences)
+        fields["probabilities"] = list(map(dict, pairs))
+    fields["needs_review"] = predictions.needs_review
+    if _may_not_answer(request):
+        fields["best_label"] = predictions.best_labels
+        fields[f"best_{_confidence_name(request)}"] = predictions.best_confidences
+    if request.explain:
+        fields["explanations"] = predictions.explanations
+    for name in request.kept:
+        if name == "id" == request.id_column:
+            continue
+        key = name
+        while key in fields or key == "scores" or (key != name and key in request.kept):
+            key = f"input_{key}"
+        fields[key] = _kept_values(batch, name)
+    fields["scores"] = _scores(predictions, request)
+    return fields
+
+
+def table_header(request: Request) -> list[str]:
+    """The input's columns or else `id`, then ours, renamed until they differ from the input's."""
+    ours = _own_columns(request)
+    taken = {name_key(name).removesuffix("s") for name in request.kept}
+    while any(name_key(name).removesuffix("s") in taken for name in ours):
+        ours = [f"predicted_{name}" for name in ours]
+    return [*(request.kept or ["id"]), *ours]
+
+
+def table_fields(batch: Batch, predictions: Predictions, request: Request) -> Columns:
+    """The columns of `table_header`, with one value in each cell."""
+    ours = [_own_column(name, predictions, request) for name in _own_columns(request)]
+    theirs = [_kept_cells(batch, name) for name in request.kept] or [batch.ids]
+    return dict(zip(table_header(request), [*theirs, *ours], strict=True))
+
+
+def terminal_lines(batch: Batch, predictions: Predictions, request: Request) -> list[str]:
+    lines = []
+    for row, name in enumerate(batch.ids):
+        given = zip(predictions.labels[row], predictions.confidences[row], strict=True)
+        answer = ", ".join(f"{shorten(label, 60)} ({value:.2f})" for label, value in given)
+        if not answer:
+            label, value = predictions.best_labels[row], predictions.best_confidences[row]
+            answer = f"(no label)  best: {shorten(label, 60)} ({value:.2f})"
+        review = "  needs review" if predictions.needs_review[row] else ""
+        lines.append(f"{shorten(name, 60):<8} {answer}{review}\n")
+        if request.explain:
+            reasons = map(_as_sentence, predictions.explanations[row])
+            lines += [f"{'':<8} {shorten(reason, 2000)}\n" for reason in reasons]
+    return lines
+
+
+def _may_not_answer(request: Request) -> bool:
+    return request.model.abstains or request.model.multilabel
+
+
+def _confidence_name(request: Request) -> str:
+    return "probability" if request.model.calibrated else "score"
+
+
+def _own_columns(request: Request) -> list[str]:
+    names = ["labels", _confidence_name(request), "needs_review"]
+    if request.explain:
+        names.append("explanation")
+    if _may_not_answer(request):
+        names += ["best_label", f"best_{_confidence_name(request)}"]
+    if request.top > 1 if request.top else request.model.multilabel:
+        names.append("probabilities" if request.model.calibrated else "scores")
+    return names
+
+
+def _own_column(name: str, predictions: Predictions, request: Request) -> Sequence[Any]:
+    match name:
+        case "labels":
+            return list(map(join_labels, predictions.labels))
+        case "probability" | "score" if not request.top:
+            # An answer is as sure as its weakest label, so sorting brings up the rows to check.
+            pairs = zip(predictions.confidences, predictions.best_confidences, strict=True)
+            return [min(given, default=best) for given, best in pairs]
+        case "probability" | "score" | "best_probability" | "best_score":
+            return predictions.best_confidences
+        case "probabilities" | "scores":
+            return ["|".join(map(str, row)) for row in predictions.confidences]
+        case "best_label":
+            return predictions.best_labels
+        case "needs_review":
+            return ["yes" if unsure else "no" for unsure in predictions.needs_review]
+        case "explanation":
+            return [" | ".join(map(_as_sentence, row)) for row in predictions.explanations]
+    raise KeyError(name)
+
+
+def _typed_ids(batch: Batch, request: Request) -> list[int | str]:
+    """An id that came as a whole number goes back as one, if JSON readers can hold it."""
+    cells = batch.columns.get(request.id_column or "", batch.ids)
+    pairs = zip(cells, batch.ids, strict=True)
+    return [cell if type(cell) is int and abs(cell) < 2**63 else text for cell, text in pairs]
+
+
+def _kept_values(batch: Batch, name: str) -> Sequence[Any]:
+    """An input's column. It is blank where this file, one of several, lacks it."""
+    return batch.columns.get(name, [None] * len(batch.ids))
+
+
+def _kept_cells(batch: Batch, name: str) -> Sequence[Any]:
+    """An input's column, with the number formats that a workbook gave its cells."""
+    values, formats = _kept_values(batch, name), batch.number_formats.get(name)
+    if formats is None:
+        return values
+    pairs = zip(values, formats, strict=True)
+    return [FormattedNumber(value, code) if code else value for value, code in pairs]
+
+
+def _scores(predictions: Predictions, request: Request) -> list[Any]:
+    labels, shown = request.model.labels, predictions.label_numbers
+    if not request.top and len(labels) <= MANY_LABELS:
+        # These are most of the output. Filling in a template takes half the time of a dict.
+        keys = [orjson.dumps(label).replace(b"%", b"%%") for label in labels]
+        template = b"{" + b",".join(key + b":%s" for key in keys) + b"}"
+        rows = (
+            orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
+            for row in predictions.scores.copy(order="C")
+        )
+        return [orjson.Fragment(template % tuple(numbers)) for numbers in rows]
+    if not request.top:
+        best = highest(predictions.scores, BEST_FEW).tolist()
+        shown = [given + others for given, others in zip(shown, best, strict=True)]
+    return [
+        {labels[number]: row[number] for number in numbers}
+        for row, numbers in zip(predictions.scores, shown, strict=True)
+    ]
+
+
+def _as_sentence(explanation: Explanation) -> str:
+    parts = [f"{term} {contribution:+.3f}" for term, contribution in explanation.terms]
+    if round(explanation.rest, 3):
+        parts.append(f"(other words) {explanation.rest:+.3f}")
+    parts.append(f"(bias) {explanation.bias:+.3f}")
+    return f"{explanation.label} {explanation.score:+.3f}: {', '.join(parts)}"

@@ -1,0 +1,127 @@
+"""Stream a corpus through a model, to a file or to standard output."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textsvm.corpus import Batch, Corpus
+from textsvm.corpus.records import notify
+from textsvm.numerics.rows import Rows
+from textsvm.output import records
+from textsvm.output.csv_files import CsvStyle
+from textsvm.output.predictions import Request, predict_batch
+from textsvm.output.tables import TableForm, write_parts
+from textsvm.runtime import parallel
+
+#: How many words explain a label where a person reads it.
+_WORDS = 10
+#: The size of one piece of work, which bounds memory whatever the number of labels.
+_MOST_SCORES, _MOST_DOCUMENTS = 2**21, 10_000
+
+
+@dataclass
+class Written:
+    documents: int = 0
+    need_review: int = 0
+    notices: list[str] = field(default_factory=list)
+
+
+class _Job(NamedTuple):
+    request: Request
+    form: TableForm
+
+
+class _EncodedPiece(NamedTuple):
+    content: Any
+    documents: int
+    need_review: int
+
+
+def write_predictions(request: Request, corpus: Corpus, path: Path | None, kind: str) -> Written:
+    """Write a prediction for each document, in order, as `jsonl`, `csv`, `xlsx` or `text`."""
+    written, form, batches = Written(), TableForm(kind), corpus.batches()
+    if kind != "jsonl":
+        request = replace(request, words=request.words or _WORDS)
+    elif len(request.model.labels) > records.MANY_LABELS and not request.top:
+        written.notices.append(
+            f"With over {records.MANY_LABELS:,} labels, only the best {records.BEST_FEW} scores "
+            "are written. For more, use --top."
+        )
+    if kind == "csv":
+        first = list(islice(batches, 1))
+        batches = chain(first, batches)
+        form = TableForm(kind, CsvStyle.like(corpus.layout, first[0].columns if first else {}))
+        if form.csv_style.decimal_mark == ",":
+            written.notices.append(
+                "Numbers are written with a decimal comma, as the input has semicolons between "
+                "its columns and no number with a decimal point."
+            )
+
+    def contents() -> Iterator[Any]:
+        for piece in _encoded_pieces(_Job(request, form), corpus, batches):
+            written.documents += piece.documents
+            written.need_review += piece.need_review
+            yield piece.content
+
+    written.notices += write_parts(path, form, records.table_header(request), contents())
+    return written
+
+
+def _encoded_pieces(job: _Job, corpus: Corpus, batches: Iterable[Batch]) -> Iterator[_EncodedPiece]:
+    if not parallel.cluster.get() or len(corpus.shards) < 2:
+        yield from parallel.spread(_encode_piece, job, _pieces(batches, job.request))
+        return
+    # A worker that is given a shard reads it itself, but returns all its predictions at once.
+    for pieces, notices in parallel.spread(_encode_shard, (job, corpus), range(len(corpus.shards))):
+        yield from pieces
+        for notice in notices:
+            notify(corpus.notices, notice)
+
+
+def _encode_shard(
+    shared: tuple[_Job, Corpus], number: int
+) -> tuple[list[_EncodedPiece], list[str]]:
+    """A worker has its own copy of the corpus, so its notices travel back with the predictions."""
+    job, corpus = shared
+    pieces = _pieces(corpus.shards[number](), job.request)
+    return [_encode_piece(job, piece) for piece in pieces], corpus.notices
+
+
+def _encode_piece(job: _Job, batch: Batch) -> _EncodedPiece:
+    request, form = job
+    predictions = predict_batch(batch, request)
+    if form.kind == "text":
+        content = "".join(records.terminal_lines(batch, predictions, request)).encode()
+    elif form.kind == "jsonl":
+        content = form.encode(records.record_fields(batch, predictions, request))
+    else:
+        content = form.encode(records.table_fields(batch, predictions, request))
+    return _EncodedPiece(content, len(batch.ids), sum(predictions.needs_review))
+
+
+def _pieces(batches: Iterable[Batch], request: Request) -> Iterator[Batch]:
+    """Cut batches to size, and leave out the columns that nothing will read."""
+    label_count = len(request.model.labels)
+    # A score that is written takes several times the room of one that is not.
+    most_scores = _MOST_SCORES // (4 if label_count <= records.MANY_LABELS else 1)
+    size = min(most_scores // label_count + 1, _MOST_DOCUMENTS)
+    wanted = {*request.kept, request.id_column, *request.model.expected.layout.feature_columns}
+    for batch in batches:
+        for start in range(0, len(batch.ids), size):
+            yield _part_of(batch, slice(start, start + size), wanted)
+
+
+def _part_of(batch: Batch, span: slice, columns: set[str | None]) -> Batch:
+    documents = batch.documents
+    return Batch(
+        ids=batch.ids[span],
+        documents=(
+            documents.between(span.start, span.stop)
+            if isinstance(documents, Rows)
+            else documents[span]
+        ),
+        columns={name: cells[span] for name, cells in batch.columns.items() if name in columns},
+        number_formats={name: codes[span] for name, codes in batch.number_formats.items()},
+    )

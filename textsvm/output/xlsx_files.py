@@ -1,0 +1,98 @@
+"""Excel workbooks, in which text is stored as text and so is never a formula."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from functools import cache
+from itertools import chain
+from math import isfinite
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from textsvm.errors import TextSVMError
+from textsvm.output.cell_values import FormattedNumber, cell_text
+
+SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+#: In UTF-16 units, of which an emoji takes two.
+CELL_LENGTH = 32_767
+#: Excel keeps 15 digits, so a whole number from here on is stored as text.
+_TOO_MANY_DIGITS = 10**15
+_DEFAULT_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
+
+
+def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    """Write a workbook of one sheet, a row at a time. Return how many cells had to be cut."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    # The sheet is gathered beside its workbook, as the system's temporary folder may be small.
+    with TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as scratch:
+        options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+        book = Workbook(path, options | {"tmpdir": scratch})
+        sheet = _SheetWriter(book, len(header))
+        for number, row in enumerate(chain([header], rows)):
+            if number == SHEET_ROWS or len(row) > SHEET_COLUMNS:
+                raise TextSVMError(
+                    f"{path.name}: a sheet holds at most {SHEET_ROWS:,} rows and "
+                    f"{SHEET_COLUMNS:,} columns. Write a .csv or .jsonl file instead."
+                )
+            for column, value in enumerate(row):
+                sheet.write(number, column, value)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # The OSError that it wraps.
+    return sheet.cells_cut
+
+
+class _SheetWriter:
+    def __init__(self, book: Any, width: int) -> None:
+        self.cells_cut = 0
+        self._style = cache(lambda code: code and book.add_format({"num_format": code}))
+        self._sheet = book.add_worksheet("Predictions")
+        self._sheet.set_column(0, width - 1, 18)
+        self._sheet.set_row(0, None, book.add_format({"bold": True}))
+        self._sheet.freeze_panes(1, 0)
+
+    def write(self, row: int, column: int, value: Any) -> None:
+        code = None
+        if isinstance(value, FormattedNumber):
+            value, code = value.value, value.code
+        if isinstance(value, bool):
+            self._sheet.write_boolean(row, column, value)
+        elif _fits_as_number(value):
+            self._sheet.write_number(row, column, value, self._style(code))
+        elif isinstance(value, timedelta):
+            days = value / timedelta(days=1)
+            self._sheet.write_number(row, column, days, self._style(code or _usual_format(value)))
+        elif isinstance(value, time) or (isinstance(value, date) and value.year >= 1900):
+            style = self._style(code or _usual_format(value))
+            self._sheet.write_datetime(row, column, value, style)
+        elif text := cell_text(value):
+            self._sheet.write_string(row, column, self._storable(text), self._style(code))
+
+    def _storable(self, text: str) -> str:
+        # XlsxWriter would copy a string of this shape into the file as markup.
+        if text.startswith("<r>") and text.endswith("</r>"):
+            text += " "
+        if len(text) <= CELL_LENGTH and text.isascii():
+            return text
+        units = text.encode("utf-16-le", errors="replace")
+        self.cells_cut += len(units) > 2 * CELL_LENGTH
+        text = units[: 2 * CELL_LENGTH].decode("utf-16-le", errors="ignore")
+        return text[:-1] if text.startswith("<r>") and text.endswith("</r>") else text
+
+
+def _fits_as_number(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) < _TOO_MANY_DIGITS
+    return isinstance(value, float) and isfinite(value)
+
+
+def _usual_format(value: Any) -> str:
+    return next(code for kind, code in _DEFAULT_FORMATS.items() if isinstance(value, kind))
