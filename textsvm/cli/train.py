@@ -11,7 +11,7 @@ from textsvm.runtime import progress
 
 
 @click.command(short_help="Learn a model from labelled documents.")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @click.option(
     "--output", "-o", type=options.PATH, required=True, metavar="MODEL", help="The model to write."
 )
@@ -30,7 +30,7 @@ from textsvm.runtime import progress
 @options.cluster
 @options.threads
 def train(
-    data: str,
+    data: tuple[str, ...],
     output: Path,
     config: str,
     assignments: tuple[str, ...],
@@ -41,13 +41,13 @@ def train(
     """Learn a model from the labelled documents in DATA, and say what quality to expect.
 
     DATA is a CSV, Excel, Parquet or JSON file, fastText or LibMultiLabel lines, or a folder with
-    a subfolder of text files for each label.
+    a subfolder of text files for each label. Several files with the same columns are read as one.
     """
     from textsvm.categorize import training
-    from textsvm.categorize.dataset import Dataset
+    from textsvm.categorize.dataset import read_training
     from textsvm.categorize.model_file import save_model
     from textsvm.cli.describe import describe_reading, describe_training, fact
-    from textsvm.corpus import Expected, open_corpus, source_paths
+    from textsvm.corpus import source_paths
     from textsvm.files.storage import check_destination
     from textsvm.report.terminal import warn
 
@@ -55,22 +55,18 @@ def train(
     settings = options.configured(config, assignments, flags)
     if settings.task != "categorize":
         raise ConfigError(f"{config}: this config is for attribution. Use `textsvm attribute`.")
-    held = settings.data.validation
-    inputs = ["/dev/stdin" if data == "-" else data, held, config, settings.text.stop_words]
-    names = [name for name in inputs if isinstance(name, str)]
-    check_destination(output, [path for name in names for path in source_paths(name)])
+    sources = ["/dev/stdin" if source == "-" else source for source in data]
+    inputs = [*sources, settings.data.validation, config, settings.text.stop_words]
+    paths = [path for name in inputs if isinstance(name, str) for path in source_paths(name)]
+    check_destination(output, paths)
     with options.working(cluster):
-        corpus = open_corpus(data, settings.data)
-        dataset, validation = Dataset.read(corpus, settings), None
-        if held:
-            expected = Expected(corpus.layout, dataset.labels)
-            held_corpus = open_corpus(held, settings.data, expected=expected)
-            validation = Dataset.read(held_corpus, settings, dataset.labels)
+        dataset, validation = read_training(data[0] if len(data) == 1 else data, settings)
         trained = training.train(dataset, settings, validation)
         with progress.stage("Saving the model"):
             save_model(trained.model, output)
+        advice = trained.column_advice(dataset)
     notices = [*dataset.notices, *(validation.notices if validation else ()), *trained.notices]
-    warn(dict.fromkeys(notices))
+    warn(dict.fromkeys(notices + advice))
     describe_reading(dataset)
     describe_training(trained.model)
     fact("Saved", output)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from textsvm.categorize.model import Explanation, Model
+from textsvm.categorize.explanations import Explanation
+from textsvm.categorize.model import Model
 from textsvm.corpus import Batch
 from textsvm.numerics.rows import offsets
 
@@ -49,7 +50,7 @@ class Predictions:
 
 def predict_batch(batch: Batch, request: Request) -> Predictions:
     model = request.model
-    scores = model.scores(batch.documents)
+    scores = model.scores(batch)
     confidences = model.probabilities(scores) if model.calibrated else scores
     # Labels differ in their thresholds, so it is margins that say which are best.
     margins = model.rule.margins(scores)
@@ -96,10 +97,7 @@ def _explain(
     batch: Batch, request: Request, given: list[list[int]], best: np.ndarray
 ) -> list[list[Explanation]]:
     wanted = [labels or [label] for labels, label in zip(given, best.tolist(), strict=True)]
-    # The model explains one label for each document, so a document is repeated for each of its.
-    documents: list[Any] = [
-        document for document, labels in zip(batch.documents, wanted, strict=True) for _ in labels
-    ]
+    rows = [row for row, labels in enumerate(wanted) for _ in labels]
     numbers = [label for labels in wanted for label in labels]
-    found = iter(request.model.explain(documents, numbers, request.words))
+    found = iter(request.model.explain(batch, numbers, request.words, rows=rows))
     return [[next(found) for _ in labels] for labels in wanted]

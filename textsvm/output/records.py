@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from textsvm.categorize.model import Explanation
+from textsvm.categorize.explanations import Explanation
 from textsvm.corpus import Batch
 from textsvm.corpus.cells import join_labels
 from textsvm.corpus.table import name_key

@@ -107,7 +107,7 @@ def _pieces(batches: Iterable[Batch], request: Request) -> Iterator[Batch]:
     # A score that is written takes several times the room of one that is not.
     most_scores = _MOST_SCORES // (4 if label_count <= records.MANY_LABELS else 1)
     size = min(most_scores // label_count + 1, _MOST_DOCUMENTS)
-    wanted = {*request.kept, request.id_column, *request.model.expected.layout.feature_columns}
+    wanted = {*request.kept, request.id_column, *request.model.layout.feature_columns}
     for batch in batches:
         for start in range(0, len(batch.ids), size):
             yield _part_of(batch, slice(start, start + size), wanted)
