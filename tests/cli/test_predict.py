@@ -2,6 +2,7 @@ import json
 import pickle
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from textsvm.categorize.model_file import load_model, save_model
 from textsvm.categorize.thresholds import DecisionRule
 from textsvm.corpus import open_corpus
+from textsvm.corpus.own_columns import own_columns
 from textsvm.output.predictions import Request
 from textsvm.output.streaming import write_predictions
 from textsvm.runtime import parallel
@@ -137,3 +139,50 @@ def test_what_a_worker_notices_comes_back(trained):
     request = Request(load_model(Path("m.tsvm")))
     assert context.run(write_predictions, request, corpus, Path("out.csv"), "csv").documents == 6
     assert corpus.notices == [f"part{i}.csv: kept 1 row without text (row 3)." for i in (1, 2)]
+
+
+def test_a_row_that_is_not_answered_shows_its_best_label_in_every_form(trained):
+    model = load_model(Path("m.tsvm"))
+    settings = model.settings.model_copy(update={"precision": 0.9})
+    save_model(replace(model, settings=settings, cutoff=2.0), Path("m.tsvm"))
+    probability = round(float(model.probabilities(model.scores(["refund"])).max()), 4)
+    (record,) = records(trained("predict m.tsvm", stdin="refund"))
+    found = (record["labels"], record["best_label"], record["best_probability"])
+    assert found == ([], "billing", probability)
+    assert "(no label)  best: billing" in trained("predict m.tsvm --as text", stdin="refund").stdout
+    for name, read in (
+        ("p.csv", pd.read_csv),
+        ("p.xlsx", partial(pd.read_excel, engine="openpyxl")),
+    ):
+        trained(f"predict m.tsvm -o {name}", stdin="refund")
+        row = read(name).iloc[0]
+        assert pd.isna(row["labels"])
+        assert (row["best_label"], row["best_probability"]) == ("billing", probability)
+
+
+def test_the_probability_is_one_number_for_any_number_of_labels(textsvm):
+    rows = [
+        {"text": f"{'alpha ' * (i % 2)}{'beta ' * (i % 3 > 0)}word", "labels": labels}
+        for i in range(60)
+        for labels in [["a"] * (i % 2) + ["b"] * (i % 3 > 0)]
+    ]
+    rows = [row | {"text": f"{row['text']} w{i}"} for i, row in enumerate(rows)]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    textsvm("train a.jsonl -o m.tsvm --config classic")
+    textsvm("predict m.tsvm a.jsonl -o p.csv --explain")
+    table = pd.read_csv("p.csv")
+    assert table["probability"].between(0, 1).all()
+    assert pd.isna(table["labels"][0])
+    assert set(table["labels"][1].split("|")) == {"a", "b"}
+    assert table["probability"][1] == min(map(float, table["probabilities"][1].split("|")))
+    assert own_columns(list(table)) == list(table)[1:]
+    textsvm("predict m.tsvm a.jsonl -o p.csv --top 2")
+    table = pd.read_csv("p.csv")
+    assert table["probability"].equals(table["best_probability"])
+
+
+def test_no_kept_field_is_lost_to_a_field_of_ours(trained):
+    given = {"ref": "r", "id": "x", "Message": "refund", "labels": 1, "input_labels": 2}
+    (record,) = records(trained("predict m.tsvm --keep --id ref", stdin=json.dumps(given)))
+    kept = [record[key] for key in ("id", "input_id", "input_labels", "input_input_labels")]
+    assert kept == ["r", "x", 2, 1]

@@ -1,6 +1,8 @@
 import json
 import os
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -11,16 +13,21 @@ from textsvm.cli import main
 from textsvm.config import load_config
 from textsvm.corpus import open_corpus
 from textsvm.errors import TextSVMError
+from textsvm.files.storage import replacing
 from textsvm.runtime import cluster, parallel
 
 distributed = pytest.importorskip("distributed")
+LOCAL = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_port": 0,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+}
 
 
 @pytest.fixture(scope="module")
 def workers():
-    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
-    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as started:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as started:
         yield started
 
 
@@ -83,3 +90,50 @@ def test_an_unreachable_scheduler_gives_a_clear_error(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(TextSVMError, match="no Dask scheduler"), cluster.connected(address):
             pass
+
+
+def test_a_scheduler_that_dies_midway_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(cluster, "PATIENCE", 2)
+    program = (
+        "import distributed, sys\n"
+        f"started = distributed.LocalCluster(processes=False, protocol='tcp', **{LOCAL})\n"
+        "print(started.scheduler_address, flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as doomed:
+
+        def items():
+            yield from range(5)
+            doomed.kill()
+            yield from range(50)
+
+        with (
+            pytest.raises(TextSVMError, match="scheduler stopped answering"),
+            cluster.connected(doomed.stdout.readline().strip()),
+            replacing(tmp_path / "out"),
+        ):
+            list(parallel.spread(max, 0, items()))
+
+
+def test_a_worker_with_another_stemmer_is_refused(workers, monkeypatch):
+    ours = cluster._libraries() | {"PyStemmer": "2.2"}
+    with cluster.connected(workers.scheduler_address):
+        # As if the workers had joined after the first check.
+        monkeypatch.setattr(cluster, "_libraries", lambda: ours)
+        with pytest.raises(TextSVMError, match=r"has PyStemmer 3.*this machine has 2\.2"):
+            list(parallel.spread(max, 0, [1]))
+    with pytest.raises(TextSVMError, match="PyStemmer"):
+        cluster.connected(workers.scheduler_address).__enter__()
+
+
+def test_another_version_of_dask_is_refused(workers, monkeypatch):
+    get_versions = distributed.Client.get_versions
+
+    def with_an_old_scheduler(client):
+        reports = get_versions(client)
+        reports["scheduler"]["packages"]["distributed"] = "2020.1"
+        return reports
+
+    monkeypatch.setattr(distributed.Client, "get_versions", with_an_old_scheduler)
+    with pytest.raises(TextSVMError, match=r"the scheduler has Dask 2020\.1"):
+        cluster.connected(workers.scheduler_address).__enter__()

@@ -1,6 +1,7 @@
 """Dask workers behind `parallel.spread`."""
 
 import logging
+import platform
 import unicodedata
 import warnings
 from collections import deque
@@ -33,9 +34,9 @@ def connected(address: str) -> Iterator[None]:
         raise TextSVMError("--cluster needs Dask. Install textsvm's extra [dask].") from error
     with ExitStack() as stack:
         # Dask logs a traceback for each fault, and we report the same faults in one line.
-        logger = logging.getLogger("distributed")
-        stack.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             with warnings.catch_warnings(action="ignore"):  # About versions, checked below.
                 client = Client(address, timeout=PATIENCE, set_as_default=False)
@@ -118,12 +119,10 @@ def _libraries() -> dict[str, str]:
 
 def _require_libraries(expected: dict[str, str]) -> None:
     """Runs on a worker."""
-    from distributed import get_worker
-
     for name, wanted in expected.items():
         if (found := _libraries().get(name)) != wanted:
             raise TextSVMError(
-                f"The worker {get_worker().address} has {name} {found}, and this machine has "
+                f"A worker on {platform.node()} has {name} {found}, and this machine has "
                 f"{wanted}, so their results could differ. Install the same version everywhere."
             )
 
