@@ -71,3 +71,13 @@ def test_saving_from_python_follows_the_same_rule(trained):
     with pytest.raises(library.TextSVMError, match="is no model"):
         model.save("tickets.csv")
     assert Path("tickets.csv").read_bytes() == before
+
+
+def test_a_model_may_live_in_the_folder_that_it_learns_from(textsvm, tickets):
+    for number, (text, label) in enumerate(zip(*tickets, strict=True)):
+        Path("texts", label).mkdir(parents=True, exist_ok=True)
+        Path("texts", label, f"{number}.txt").write_text(text)
+    for _ in range(2):
+        textsvm("train texts -o texts/m.tsvm --config classic")
+    document = next(Path("texts").rglob("*.txt"))
+    assert "an input" in textsvm(f"predict texts/m.tsvm texts --as text -o {document}", 2).stderr

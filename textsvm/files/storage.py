@@ -40,7 +40,7 @@ def check_destination(
     target = _target(path)
     with _as_write_error(path):
         if target.exists():
-            if any(_holds(Path(source), target) for source in inputs):
+            if any(_is_input(Path(source), target) for source in inputs):
                 raise TextSVMError(
                     f"{path}: the output would replace an input. Choose another name."
                 )
@@ -118,10 +118,12 @@ def _is_stream(path: Path) -> bool:
         return any(name.exists() and not name.is_file() and not name.is_dir() for name in names)
 
 
-def _holds(source: Path, target: Path) -> bool:
-    """Whether `target` is the input `source` under any name, or a file in that folder."""
+def _is_input(source: Path, target: Path) -> bool:
+    """Whether `target` is the input `source` under any name, or a document in that folder."""
     try:
-        return target.samefile(source) or target.is_relative_to(_target(source))
+        if target.samefile(source):
+            return True
+        return target.is_relative_to(_target(source)) and not is_model(target)
     except (OSError, ValueError):  # Not every input is a file: `auto` names a built-in config.
         return False
 

@@ -87,7 +87,7 @@ def _check_dask_versions(client: "Client", address: str) -> None:
         python = ".".join(packages["python"].split(".")[:2])
         return f"Dask {packages['distributed']} on Python {python}"
 
-    reports = client.get_versions()
+    reports: Any = client.get_versions()
     ours = summary(reports["client"])
     others = {f"the worker {name}": report for name, report in reports["workers"].items()}
     for who, report in {"the scheduler": reports["scheduler"], **others}.items():
@@ -157,6 +157,8 @@ def _spread(
     """`shared` goes once to each worker. Work that is lost with a worker is given out again."""
     from distributed import KilledWorker
 
+    sent: Future
+
     def send_shared() -> "Future":
         _wait_for_a_worker(client, address)
         return client.scatter(_Parcel((_libraries(), shared)), hash=False)
@@ -177,7 +179,8 @@ def _spread(
         raise TextSVMError("Workers keep dying on this job. Give them more memory.")
 
     with _watching(client, address):
-        sent, most_pending = send_shared(), 3 * sum(client.nthreads().values())
+        sent = send_shared()
+        most_pending = 3 * sum(client.nthreads().values())
         pending: deque[_Task] = deque()
         for item in items:
             pending.append(submit(item))
