@@ -63,6 +63,15 @@ def test_a_stalled_label_is_finished_another_way():
     assert ours <= 1.001 * objective(X, y, best.coef_[0], best.intercept_[0], 1)
 
 
+def test_copies_with_conflicting_labels_take_few_passes():
+    random = np.random.default_rng(0)
+    X, y = np.tile(random.uniform(1, 3, 20), (5000, 1)), random.random(5000) < 0.4
+    fit = fit_linear(Problem(as_rows(X), as_rows(y[None])))
+    assert not fit.unconverged and fit.epochs[0] <= 101  # Dual descent alone takes about 900.
+    score = fit.weights.to_scipy() @ X[0] + fit.bias
+    assert score[0] == pytest.approx(2 * y.mean() - 1, abs=0.03)
+
+
 def test_past_the_limit_each_label_keeps_its_largest_weights(stories, monkeypatch):
     problem = Problem(*map(as_rows, stories))
     whole = np.abs(fit_linear(problem).weights.row(0)[1])

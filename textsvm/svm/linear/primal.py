@@ -58,7 +58,9 @@ def _sweep(
             slope -= pull * signs[i] * slack[i]
             curvature += pull * x
         w = weights[j]
+        # Newton's step for a positive or a negative weight, or the step to 0 if that lies between.
         step = min(max(-w, -(slope + 1) / curvature), -(slope - 1) / curvature)
+        # Halve the step until it gains a hundredth of what the slope promises (Armijo's rule).
         while abs(step) > 1e-10:
             penalty = abs(w + step) - abs(w)
             change = penalty
@@ -90,6 +92,7 @@ def solve_newton(
     from scipy.sparse import hstack
     from threadpoolctl import threadpool_limits
 
+    # Each row times its sign, and a 1 for the bias, so that `margins @ w` is `y * (w.x + b)`.
     margins = hstack([rows.to_scipy(), np.ones((rows.height, 1))], "csr", np.float64)
     margins.data *= np.repeat(signs, np.diff(margins.indptr))
     # Solving for `weights / unit` evens out columns of very different sizes.
@@ -103,11 +106,19 @@ def solve_newton(
         loss = slack**2 if squared else slope * (slack - corner * slope / 2)
         return weights @ weights / 2 + costs @ loss, weights * unit - margins.T @ (costs * slope)
 
-    def curvature(scaled: np.ndarray, direction: np.ndarray, corner: float) -> np.ndarray:
+    # Only documents on the curved part of the loss are in the Hessian, and they are often few.
+    # They are picked once for each point, at which the Hessian is then applied many times.
+    point, part, bend = np.empty(0), margins, costs
+
+    def hessian_times(scaled: np.ndarray, direction: np.ndarray, corner: float) -> np.ndarray:
+        nonlocal point, part, bend
         checkpoint()
-        slack = 1 - margins @ scaled
-        bend = 2 * (slack > 0) if squared else ((slack > 0) & (slack < corner)) / corner
-        return direction * unit**2 + margins.T @ (costs * bend * (margins @ direction))
+        if not np.array_equal(point, here := np.append(scaled, corner)):
+            slack = 1 - margins @ scaled
+            curved = slack > 0 if squared else (slack > 0) & (slack < corner)
+            point, part = here, margins[curved]
+            bend = costs[curved] * (2 if squared else 1 / corner)
+        return direction * unit**2 + part.T @ (bend * (part @ direction))
 
     def close(scaled: np.ndarray, corner: float) -> bool:
         """The penalty curves by 1, so half the squared gradient bounds what is left to gain."""
@@ -119,7 +130,7 @@ def solve_newton(
             raise StopIteration
 
     scaled, options = start.weights / unit, {"gtol": 0, "maxiter": MAX_EPOCHS}
-    method = {"method": "trust-ncg", "jac": True, "hessp": curvature, "options": options}
+    method = {"method": "trust-ncg", "jac": True, "hessp": hessian_times, "options": options}
     # Threads of BLAS would fight those of other labels, and their number is one global setting.
     with _ONE_AT_A_TIME, threadpool_limits(1):
         for corner in [1.0] if squared else np.geomspace(1, tol / 2, 5):
