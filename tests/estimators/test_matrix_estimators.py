@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from textsvm import KernelSVM, LinearSVM, TextSVMError
+from textsvm import KernelSVM, LinearSVM, SparseSVM, TextSVMError
 
 _ITERATIVE = (
     "asks that weighted and repeated samples agree to 1e-7, far inside the solver's tolerance; "
@@ -140,8 +140,40 @@ def test_scores_on_reuters_are_those_of_svc(reuters, kernel):
         (LinearSVM(penalty="l1", loss="hinge"), [0, 1], "squared_hinge"),
         (LinearSVM(), [[0, 2], [1, 0]], "only 0 and 1"),
         (LinearSVM(), [1, 1], "one class"),
+        (LinearSVM(C=0), [0, 1], "C is 0, and should be greater than 0"),
+        (LinearSVM(C=np.nan), [0, 1], "C is nan"),
+        (LinearSVM(C="1"), [0, 1], "C is '1'"),
+        (KernelSVM(gamma="wide"), [0, 1], "'scale' or 'auto'"),
+        (SparseSVM(max_words=1.5), [0, 1], "max_words"),
     ],
 )
 def test_bad_input_is_named(model, y, message):
     with pytest.raises(TextSVMError, match=message):
         model.fit([[0], [1]], y)
+
+
+def test_parameters_may_be_numpys_numbers():
+    model = KernelSVM(C=np.float32(2), kernel=np.str_("poly"), degree=np.int64(3))
+    assert model.fit([[0], [1]], [0, 1]).kernel_[0].degree == 3
+
+
+def damaged(form):
+    matrix = sparse.eye(4).asformat("csr" if form == "indptr" else form)
+    if form == "indptr":
+        matrix.indptr[1:] = [10**9, 0, 0, 0]
+    elif form == "lil":
+        matrix.rows[0][0] = 10**9
+    else:
+        (matrix.row if form == "coo" else matrix.indices)[0] = -(10**9) if form == "csc" else 10**9
+    return matrix
+
+
+@pytest.mark.parametrize("estimator", [LinearSVM, KernelSVM, SparseSVM])
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "bsr", "lil", "indptr"])
+def test_a_damaged_matrix_is_refused_at_every_door(estimator, form):
+    X, y, bad = np.eye(4), [0, 0, 1, 1], damaged(form)
+    model = estimator().fit(X, y)
+    doors = model.predict, model.decision_function, partial(model.fit, y=y), partial(model.fit, X)
+    for door in doors:
+        with pytest.raises(TextSVMError, match="damaged"):
+            door(bad)

@@ -1,43 +1,34 @@
-"""What the classifiers of matrices share: scikit-learn's conventions, round a `Problem`."""
+"""What the classifiers of matrices share: scikit-learn's conventions, around a `Problem`."""
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, column_or_1d, compute_class_weight
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from textsvm.errors import DataError
+from textsvm.estimators import checks
 from textsvm.numerics.rows import Rows, as_rows, from_classes
 from textsvm.svm.problem import Problem, balanced_weights
 
-_MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
-SVM_CONSTRAINTS = {
-    "C": [Interval(Real, 0, None, closed="right")],
-    "loss": [StrOptions({"hinge", "squared_hinge"})],
-    "tol": [Interval(Real, 0, 1, closed="neither"), None],
-}
+ClassWeight = Literal["balanced"] | dict[Any, Any] | None
+Loss = Literal["hinge", "squared_hinge"]
 
 
 class MatrixClassifier(ClassifierMixin, BaseEstimator):
     """One binary machine for each label, against the rest; one in all for two classes.
 
-    A subclass stores `class_weight`, extends `_parameter_constraints`, and writes `_fit` and
-    `_scores`.
+    A subclass stores `class_weight`, and writes `_fit` and `_scores`. The annotations of its
+    constructor say which values its parameters may have.
     """
 
-    class_weight: str | dict[Any, float] | None
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "random_state": [Interval(Integral, 0, 2**32, closed="left"), None],
-    }
+    class_weight: ClassWeight
 
     def _fit(self, X: Any, problem: Problem) -> None:
         """Learn from the checked matrix, which `problem.rows` holds as float32."""
@@ -49,12 +40,9 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from classes, or from a 0/1 matrix with a column for each label."""
-        self._validate_params()
-        X, y = validate_data(self, X, y, multi_output=True, **_MATRIX)
-        if sample_weight is not None:
-            sample_weight = _check_sample_weight(
-                sample_weight, X, dtype=np.float64, ensure_non_negative=True
-            )
+        checks.check_parameters(self)
+        X, y = checks.training_data(self, X, y, multi_output=True)
+        sample_weight = checks.sample_weights(sample_weight, X.shape[0])
         self.multilabel_ = y.ndim == 2 and y.shape[1] > 1
         members, class_weights = (
             self._read_labels(y) if self.multilabel_ else self._read_classes(y, sample_weight)
@@ -62,13 +50,20 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         if class_weights is not None and not np.all((class_weights > 0) & (class_weights < np.inf)):
             raise DataError("class_weight should hold positive, finite numbers.")
         seed = getattr(self, "random_state", None) or 0
-        self._fit(X, Problem(as_rows(X), members, None, class_weights, sample_weight, seed))
+        problem = Problem(
+            as_rows(X),
+            members,
+            class_weights=class_weights,
+            sample_weights=sample_weight,
+            seed=seed,
+        )
+        self._fit(X, problem)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
         """A column of scores for each label; for two classes, the scores of the second."""
         check_is_fitted(self, "intercept_")
-        scores = self._scores(validate_data(self, X, reset=False, **_MATRIX))
+        scores = self._scores(checks.samples(self, X))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:

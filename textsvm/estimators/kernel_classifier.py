@@ -1,14 +1,14 @@
 """The kernel SVM as a scikit-learn estimator."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, get_args
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from pydantic import Field, FiniteFloat
 
 from textsvm.config import load_config
 from textsvm.config.model_settings import HIGHEST_DEGREE, KernelName
-from textsvm.estimators.base import SVM_CONSTRAINTS, MatrixClassifier
+from textsvm.estimators.base import ClassWeight, Loss, MatrixClassifier
+from textsvm.estimators.checks import Cost, PositiveNumber, Tolerance
 from textsvm.numerics.rows import as_rows
 from textsvm.svm.kernel.kernel_svm import CACHE_SIZE, TOLERANCE, fit_kernel
 from textsvm.svm.kernel.kernels import is_linear, make_kernel
@@ -43,28 +43,18 @@ class KernelSVM(MatrixClassifier):
     coef_ : the weights, for the linear kernel only.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **MatrixClassifier._parameter_constraints,
-        **SVM_CONSTRAINTS,
-        "kernel": [StrOptions(set(get_args(KernelName))), list, tuple],
-        "gamma": [Interval(Real, 0, None, closed="neither"), StrOptions({"scale", "auto"})],
-        "degree": [Interval(Integral, 1, HIGHEST_DEGREE, closed="both")],
-        "coef0": [Interval(Real, None, None, closed="neither"), None],
-        "cache_size": [Interval(Real, 0, None, closed="neither")],
-    }
-
     def __init__(
         self,
-        C: float = 1.0,
+        C: Cost = 1.0,
         *,
-        kernel: str | list[dict[str, Any]] = "rbf",
-        gamma: float | str = "scale",
-        degree: int = 2,
-        coef0: float | None = None,
-        loss: str = "hinge",
-        class_weight: str | dict[Any, float] | None = None,
-        tol: float = TOLERANCE,
-        cache_size: float = CACHE_SIZE,
+        kernel: KernelName | list[Any] | tuple[Any, ...] = "rbf",
+        gamma: PositiveNumber | Literal["scale", "auto"] = "scale",
+        degree: Annotated[int, Field(ge=1, le=HIGHEST_DEGREE)] = 2,
+        coef0: FiniteFloat | None = None,
+        loss: Loss = "hinge",
+        class_weight: ClassWeight = None,
+        tol: Tolerance | None = TOLERANCE,
+        cache_size: PositiveNumber = CACHE_SIZE,
     ) -> None:
         self.C = C
         self.kernel = kernel

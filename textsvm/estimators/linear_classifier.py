@@ -1,12 +1,12 @@
 """The linear SVM as a scikit-learn estimator."""
 
-from typing import Any, ClassVar
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from textsvm.errors import ConfigError
-from textsvm.estimators.base import SVM_CONSTRAINTS, MatrixClassifier
+from textsvm.estimators.base import ClassWeight, Loss, MatrixClassifier
+from textsvm.estimators.checks import Cost, Seed, Tolerance
 from textsvm.svm.kernel.kernel_svm import fit_kernel
 from textsvm.svm.kernel.kernels import LINEAR
 from textsvm.svm.linear.linear_svm import fit_linear
@@ -32,21 +32,15 @@ class LinearSVM(MatrixClassifier):
     n_iter_ : the most epochs, or SMO steps, that a machine took.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **MatrixClassifier._parameter_constraints,
-        **SVM_CONSTRAINTS,
-        "penalty": [StrOptions({"l1", "l2"})],
-    }
-
     def __init__(
         self,
-        C: float = 1.0,
+        C: Cost = 1.0,
         *,
-        loss: str = "squared_hinge",
-        penalty: str = "l2",
-        class_weight: str | dict[Any, float] | None = None,
-        tol: float | None = None,
-        random_state: int | None = 0,
+        loss: Loss = "squared_hinge",
+        penalty: Literal["l1", "l2"] = "l2",
+        class_weight: ClassWeight = None,
+        tol: Tolerance | None = None,
+        random_state: Seed | None = 0,
     ) -> None:
         self.C = C
         self.loss = loss

@@ -1,13 +1,13 @@
 """Planes on few features, as a scikit-learn classifier."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.sparse import issparse
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from textsvm.estimators.base import MatrixClassifier
+from textsvm.estimators.base import ClassWeight, MatrixClassifier
+from textsvm.estimators.checks import PositiveNumber, Seed
 from textsvm.svm.planes.sparse_svm import fit_sparse
 from textsvm.svm.problem import Problem
 
@@ -33,23 +33,15 @@ class SparseSVM(MatrixClassifier):
     methods_ : For each machine, the method that found its planes.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **MatrixClassifier._parameter_constraints,
-        "method": [StrOptions({"l1", "sla", "exact"})],
-        "nu": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
-        "max_words": [Interval(Integral, 1, None, closed="left")],
-        "standardize": ["boolean"],
-    }
-
     def __init__(
         self,
-        method: str = "l1",
+        method: Literal["l1", "sla", "exact"] = "l1",
         *,
-        nu: float | str = 1.0,
-        max_words: int = 3,
+        nu: PositiveNumber | Literal["auto"] = 1.0,
+        max_words: Annotated[int, Field(ge=1)] = 3,
         standardize: bool = True,
-        class_weight: str | dict[Any, float] | None = None,
-        random_state: int | None = 0,
+        class_weight: ClassWeight = None,
+        random_state: Seed | None = 0,
     ) -> None:
         self.method = method
         self.nu = nu

@@ -106,15 +106,37 @@ def _fixed_types(matrix: "csr_matrix") -> Rows:
     )
 
 
+def require_sound(matrix: Any) -> None:
+    """Raise if a SciPy matrix points outside itself. Anything else passes.
+
+    SciPy's own products and conversions trust the indices, and crash on bad ones.
+    """
+    from scipy.sparse import coo_matrix, issparse
+
+    if not issparse(matrix) or matrix.ndim != 2:
+        return
+    try:
+        if matrix.format == "coo":  # Its constructor is its only public check.
+            coo_matrix((matrix.data, matrix.coords), shape=matrix.shape)
+            return
+        if matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
+            raise ValueError("a row has more or fewer values than columns")
+        compressed = matrix if matrix.format in ("csr", "csc", "bsr") else matrix.tocsr()
+        if (compressed.indptr[1:] < compressed.indptr[:-1]).any():  # Unchecked if it ends at 0.
+            raise ValueError("indptr must not fall")
+        compressed.check_format(full_check=True)
+    except ValueError as error:
+        raise DataError(f"The sparse matrix is damaged: {error}.") from error
+
+
 def as_rows(matrix: Any) -> Rows:
     """Check a dense or sparse matrix from outside, and bring it into the layout."""
     from scipy.sparse import csr_matrix
 
+    require_sound(matrix)
     matrix = csr_matrix(matrix)
-    try:
-        matrix.check_format(full_check=True)
-    except ValueError as error:
-        raise DataError(f"The sparse matrix is damaged: {error}.") from error
+    if max(matrix.shape) >= 2**31:
+        raise DataError("The matrix has over 2,147,483,647 rows or columns. Drop the empty ones.")
     with np.errstate(over="ignore"):
         rows = _fixed_types(matrix)
     if not matrix.has_canonical_format and _repeats_a_column(rows.indptr, rows.indices, rows.width):
