@@ -85,3 +85,35 @@ def test_terms_are_found_again_in_their_text():
     _, vocabulary = count_terms(tokenize([text], settings), settings)
     marks = locate(text, ["rates bank", "rates", "unrelated"], vocabulary, settings)
     assert [text[start:end] for start, end, _ in marks] == ["RATES of the Bank", "unrelated"]
+
+
+@pytest.mark.parametrize("apostrophe", "'’‘ʼ`´")
+@pytest.mark.parametrize("symbols", [False, True])
+def test_negations_leave_nothing_under_the_stop_list(apostrophe, symbols):
+    text = "won't AIN'T shan't can't needn't don't haven't isn't".replace("'", apostrophe)
+    assert counted([text], symbols=symbols) == [{}]
+
+
+@pytest.mark.parametrize(
+    "tokenizer", ["builtin", "nltk:TreebankWordTokenizer", "nltk:WordPunctTokenizer", str.split]
+)
+def test_the_words_that_negations_start_with_stay(tokenizer):
+    texts = ["Don won a tax haven", "AI won", "t", "I won't and I ain't"]
+    expected = [{"don": 1, "won": 1, "tax": 1, "haven": 1}, {"ai": 1, "won": 1}, {}, {}]
+    assert counted(texts, tokenizer=tokenizer) == expected
+
+
+def test_a_users_list_tells_a_negation_from_its_first_part():
+    assert counted(["won't won don't"], stop_words=["won't"]) == [{"won": 1, "don't": 1}]
+    assert counted(["won't won don't"], stop_words=["don", "t"]) == [{"won": 1, "won't": 1}]
+
+
+def test_negations_are_split_without_a_list_and_for_old_models():
+    assert counted(["won't"], stop_words="none") == [{"won": 1, "t": 1}]
+    assert counted(["won't isn't"], legacy_tokens=True) == [{"won": 1}]
+
+
+def test_a_word_is_not_marked_inside_a_negation():
+    text, settings = "We won’t say who won T-shirts", TextSettings()
+    _, vocabulary = count_terms(tokenize([text], settings), settings)
+    assert locate(text, ["won"], vocabulary, settings) == [(17, 20, "won")]

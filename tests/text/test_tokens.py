@@ -11,7 +11,7 @@ from textsvm.config.text_settings import TextSettings
 from textsvm.errors import ConfigError, DataError
 from textsvm.text import tokenize
 from textsvm.text import tokens as tokens_module
-from textsvm.text.copies import find_copies, fingerprints
+from textsvm.text.copies import contained_pairs, find_copies, fingerprints
 
 ALPHABET = "abcXYZ019 \n\t\0-_.,'’!éÉßİıΣςσЖж中文字かな한글กิ่हिन्दी\u0301\u0308\u3099ﬁＡ😀𠀀"
 texts = st.text(ALPHABET, max_size=60) | st.text(st.characters(max_codepoint=0x52F), max_size=60)
@@ -43,7 +43,7 @@ def reference(text):
 
 @given(st.lists(texts, max_size=6))
 def test_words_match_a_plain_reference(documents):
-    tokens = tokenize(documents, TextSettings())
+    tokens = tokenize(documents, TextSettings(legacy_tokens=True))
     assert [tokens.words_of(i) for i in range(len(tokens))] == list(map(reference, documents))
     assert len(set(tokens.words)) == len(tokens.words)
 
@@ -70,6 +70,22 @@ def test_known_cases(text, expected):
 
 def test_symbols_are_words_on_request():
     assert words("Wow :) “x” 😀", symbols=True) == ["wow", ":", ")", '"', "x", '"', "😀"]
+
+
+def test_a_text_without_words_counts_its_symbols():
+    assert words("😀🎉") == ["😀", "🎉"]
+    assert words("fine 😀") == ["fine"]
+    assert words("😀🎉", legacy_tokens=True) == []
+    assert "+1:$" in words("the [[bank]].", context=1)
+
+
+@given(st.lists(st.text("nt'’ x.", max_size=12), max_size=4), st.booleans())
+def test_negations_are_joined_as_a_regular_expression_finds_them(documents, symbols):
+    documents = [f"x {text}" for text in documents]
+    pattern = r"\w*n't\b|\w+" + (r"|\S" if symbols else "")
+    tokens = tokenize(documents, TextSettings(symbols=symbols))
+    expected = [regex.findall(pattern, text.replace("’", "'")) for text in documents]
+    assert [tokens.words_of(i) for i in range(len(tokens))] == expected
 
 
 def test_long_words_with_a_common_beginning_stay_apart():
@@ -116,6 +132,28 @@ def test_a_post_on_one_line_loses_those_headers_and_nothing_else():
     assert words(post) == ["subject", "hull", "paint"]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Xref: refund the broken parcel",
+        "Xref: INV.2024 and 12345",
+        "Followup-To: Anna in billing",
+        "Followup-To: ann.lee@example.org",
+    ],
+)
+@pytest.mark.parametrize("text", ["{}", "Hello\n{}\nThanks", "From: Bo\nSubject: late\n\n{}"])
+def test_a_line_that_only_looks_like_such_a_header_stays(line, text):
+    text = text.format(line)
+    assert words(text) == words(text, keep_label_headers=True)
+    assert words(text) != words(text, legacy_tokens=True)
+
+
+def test_a_doubtful_header_goes_only_from_a_post():
+    assert "boats" in words("Newsgroups: boats are my hobby\nFollowup-To: rec.boats")
+    assert words("Subject: hull\nNewsgroups: boats\nFollowup-To: rec.boats") == ["subject", "hull"]
+    assert words("Newsgroups: rec.boats\n\nhull") == ["hull"]
+
+
 def test_an_opening_remark_is_not_a_header():
     assert words("Note: late\n\nagain", strip=["headers"]) == ["note", "late", "again"]
 
@@ -143,3 +181,10 @@ def test_copies_and_templates_are_grouped():
     assert len(set(exact)) == 4
     assert near.tolist() == [0, 0, 2, 2, 4]
     assert fingerprints(tokens)[2] == fingerprints(tokenize(["RESET it"], TextSettings()))[0]
+
+
+def test_an_excerpt_is_found_in_the_text_that_it_is_from():
+    random = np.random.default_rng(0)
+    book, other = (random.integers(500, size=3000).astype(str).tolist() for _ in range(2))
+    texts = [book, other, book[1000:1400], book[:100] + other[:50] + book[::-1][:400], []]
+    assert contained_pairs(tokenize(list(map(" ".join, texts)), TextSettings())) == [(2, 0)]

@@ -68,11 +68,20 @@ class TextSettings(Section):
         (), description="Parts of posts and mail to remove: `headers`, `quotes`, `signatures`."
     )
     keep_label_headers: bool = Field(
-        False, description="Keep `Newsgroups:`, `Xref:` and `Followup-To:`, which name the label."
+        False, description="Keep the `Newsgroups:`, `Xref:` and `Followup-To:` of Usenet posts."
     )
     context: Count | None = Field(
         None, description="Classify the word marked `[[so]]`, by this many words on each side."
     )
+    legacy_tokens: bool = Field(
+        False,
+        description="Split text exactly as 0.1 did. Models that it saved have this set.",
+    )
+
+    @property
+    def joins_negations(self) -> bool:
+        """Whether `won't` stays one word. A stop list needs that, to tell it from `won`."""
+        return self.stop_words != "none" and not self.legacy_tokens
 
     @model_validator(mode="after")
     def _has_terms(self) -> Self:

@@ -7,6 +7,9 @@ import numpy as np
 
 SPACE, LETTER, MARK, UNSPACED, SYMBOL = range(5)
 
+#: What people type between the `n` and the `t` of `don't`.
+APOSTROPHES = "'’‘ʼ`´"
+
 _INVISIBLE = "\u00ad\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
 _PLAIN = str.maketrans("’‘ʼ‛“”„", "''''\"\"\"", _INVISIBLE)
 # Later patterns win.

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress
 
 import numpy as np
 
@@ -11,48 +10,36 @@ from textsvm.config.text_settings import TextSettings
 from textsvm.numerics.rows import Rows, gather, offsets, side_by_side
 from textsvm.runtime.parallel import threaded
 from textsvm.text.ngrams import UNKNOWN, Tree, Units, grow_tree
-from textsvm.text.scanner import number_spelled
+from textsvm.text.outside_tokenizers import sample_tokens
+from textsvm.text.stems import Lexicon, learn_lexicon
 from textsvm.text.stop_words import stop_words
-from textsvm.text.tokens import Tokens, encode_words
+from textsvm.text.tokens import Tokens
 
 
 @dataclass(frozen=True)
 class WordTerms:
     """Words, or their stems, and runs of them. Runs reach across stop words."""
 
-    stems: list[str]
+    lexicon: Lexicon
     stop: frozenset[str]
-    language: str
     tree: Tree
 
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return dict(zip(self.stems, range(len(self.stems)), strict=True))
-
-    @cached_property
-    def _spelling(self) -> bytes:
-        return encode_words(self.stems)
-
     def units(self, tokens: Tokens) -> Units:
-        words = tokens.words
-        if self.tree.sizes[1] == 1 and self.language == "none":
-            kept = np.ones(len(words), bool)  # Stop words are simply unknown.
+        if self.tree.sizes[1] == 1 and self.lexicon.language == "none":
+            # No run has to reach across stop words, so they can simply be unknown words.
+            kept, words = np.ones(len(tokens.words), bool), tokens.words
         else:
-            kept, words = stems_of(words, self.stop, self.language)
-        return _units(tokens, kept, self._look_up(words))
+            kept, words = _without_stop_words(tokens.words, self.stop)
+        return _units(tokens, kept, self.lexicon.numbers(words))
 
-    def _look_up(self, words: list[str]) -> np.ndarray:
-        known = len(self.stems)
-        if len(words) < 1000 + known // 4:
-            return np.fromiter(
-                map(self._numbers.get, words, repeat(UNKNOWN)), np.uint32, len(words)
-            )
-        # For many words it is quicker to number them after the known ones, in compiled code.
-        numbers = number_spelled(self._spelling + encode_words(words))[0][known:]
-        return np.where(numbers < known, numbers, UNKNOWN)
+    def stems_of(self, words: list[str]) -> dict[str, str]:
+        """The stem of each of these words that counts towards a term."""
+        _, words = _without_stop_words(words, self.stop)
+        pairs = zip(words, self.lexicon.numbers(words).tolist(), strict=True)
+        return {word: self.lexicon.stems[number] for word, number in pairs if number != UNKNOWN}
 
     def name(self, node: int) -> str:
-        return " ".join(self.stems[unit] for unit in self.tree.path(node))
+        return " ".join(self.lexicon.stems[unit] for unit in self.tree.path(node))
 
 
 @dataclass(frozen=True)
@@ -63,10 +50,7 @@ class CharacterTerms:
     tree: Tree
 
     def units(self, tokens: Tokens) -> Units:
-        codes = _code_points(tokens.words)
-        numbers = np.searchsorted(self.alphabet, codes)
-        numbers[self.alphabet.take(numbers, mode="clip") != codes] = UNKNOWN
-        return _units(tokens, [len(word) + 1 for word in tokens.words], numbers)
+        return _character_units(tokens, self.alphabet)
 
     def name(self, node: int) -> str:
         """Such as `‹ing_›`, where `_` is the space between words."""
@@ -79,6 +63,8 @@ class Vocabulary:
     """The columns of a count matrix: those of the word terms, then those of the character terms."""
 
     parts: Sequence[WordTerms | CharacterTerms]
+    #: How an NLTK tokenizer split a sample text at the time of training, to notice a change.
+    tokenizer_sample: Sequence[str] = ()
 
     def __len__(self) -> int:
         return sum(len(part.tree) for part in self.parts)
@@ -110,7 +96,7 @@ def count_terms(tokens: Tokens, settings: TextSettings) -> tuple[Rows, Vocabular
     Terms under `min_df` may still have columns: dropping those is for the weighting to do.
     """
     parts, documents = zip(*_learn_parts(tokens, settings), strict=True)
-    vocabulary = Vocabulary(parts)
+    vocabulary = Vocabulary(parts, sample_tokens(settings))
     return vocabulary._count(documents), vocabulary
 
 
@@ -120,32 +106,30 @@ def _learn_parts(
     limits = max(int(settings.min_df), 1), settings.max_ngrams
     if settings.ngrams:
         stop = stop_words(settings)
-        kept, stems = stems_of(tokens.words, stop, settings.stem)
-        numbers = np.arange(len(stems))
-        if settings.stem != "none":
-            distinct: dict[str, int] = {}
-            numbers = np.array([distinct.setdefault(stem, len(distinct)) for stem in stems])
-            stems = list(distinct)
+        kept, words = _without_stop_words(tokens.words, stop)
+        lexicon, numbers = learn_lexicon(words, settings.stem)
         units = _units(tokens, kept, numbers)
-        tree = grow_tree(units, len(stems), settings.ngrams, *limits)
-        yield WordTerms(stems, stop, settings.stem, tree), units
+        tree = grow_tree(units, len(lexicon.stems), settings.ngrams, *limits)
+        yield WordTerms(lexicon, stop, tree), units
     if settings.char_ngrams:
         codes = _code_points(tokens.words)
         alphabet = np.flatnonzero(np.bincount(np.append(codes, ord(" ")))).astype(np.uint32)
-        units = CharacterTerms(alphabet, Tree(0, (1, 1), codes[:0])).units(tokens)
+        units = _character_units(tokens, alphabet)
         tree = grow_tree(units, len(alphabet), settings.char_ngrams, *limits)
         yield CharacterTerms(alphabet, tree), units
 
 
-def stems_of(words: list[str], stop: frozenset[str], language: str) -> tuple[np.ndarray, list[str]]:
-    """Which words are not stop words, and the stems of those."""
+def _without_stop_words(words: list[str], stop: frozenset[str]) -> tuple[np.ndarray, list[str]]:
+    """Which of the words are not stop words, and those words."""
     kept = ~np.fromiter(map(stop.__contains__, words), bool, len(words))
-    words = list(compress(words, kept.tolist()))
-    if language == "none":
-        return kept, words
-    import Stemmer
+    return kept, list(compress(words, kept.tolist()))
 
-    return kept, Stemmer.Stemmer(language, 0).stemWords(words)
+
+def _character_units(tokens: Tokens, alphabet: np.ndarray) -> Units:
+    codes = _code_points(tokens.words)
+    numbers = np.searchsorted(alphabet, codes)
+    numbers[alphabet.take(numbers, mode="clip") != codes] = UNKNOWN
+    return _units(tokens, [len(word) + 1 for word in tokens.words], numbers)
 
 
 def _code_points(words: list[str]) -> np.ndarray:
@@ -153,6 +137,8 @@ def _code_points(words: list[str]) -> np.ndarray:
 
 
 def _units(tokens: Tokens, lengths: Sequence[int] | np.ndarray, numbers: np.ndarray) -> Units:
-    units = np.empty(len(numbers) + 1, np.uint32)  # A word of no units may be read past the end.
+    """`lengths` says how many units each distinct word has, and `numbers` lists them in turn."""
+    # One spare: compiled code reads a word's first unit even if it has none.
+    units = np.empty(len(numbers) + 1, np.uint32)
     units[:-1] = numbers
     return Units(tokens.stream, tokens.starts, offsets(lengths), units)

@@ -10,7 +10,7 @@ import numpy as np
 from textsvm.config.text_settings import TextSettings
 from textsvm.numerics.rows import offsets
 from textsvm.text.characters import fold
-from textsvm.text.counts import Vocabulary, WordTerms, stems_of
+from textsvm.text.counts import Vocabulary, WordTerms
 from textsvm.text.scanner import find_words
 
 
@@ -37,13 +37,12 @@ def by_word(
 
     A stem gets the text's spelling. A run of characters is credited to the words it starts in.
     """
-    part, spelling, word_columns = vocabulary.parts[0], {}, 0
+    part = vocabulary.parts[0]
+    spelling: dict[str, str] = {}
+    word_columns = 0
     if isinstance(part, WordTerms):
-        kept, stems = stems_of(words, part.stop, part.language)
-        spelling, word_columns = (
-            dict(zip(stems, compress(words, kept), strict=True)),
-            len(part.tree),
-        )
+        spelling = {stem: word for word, stem in part.stems_of(words).items()}
+        word_columns = len(part.tree)
     # Names write a space as an underscore, and a word may hold one too.
     line, totals = _Line([word.replace("_", " ") for word in words]), defaultdict[str, float](float)
     for column, name, share in shares:
@@ -59,12 +58,14 @@ def by_word(
 def locate(
     text: str, terms: Sequence[str], vocabulary: Vocabulary, settings: TextSettings
 ) -> list[tuple[int, int, str]]:
-    """`(start, end, term)` for words and runs of them. Of two that overlap, the earlier term's."""
-    found = find_words([text], settings.symbols)
+    """`(start, end, term)` for words and their runs. Where two overlap, the first listed wins."""
+    found = find_words([text], settings)
+    # Edges count bytes. A byte that does not continue a UTF-8 character starts a new one.
     places = offsets(found.buffer & 0xC0 != 0x80)[found.edges].reshape(-1, 2).tolist()
     words = [fold(text[start:end]) for start, end in places]
     part = vocabulary.parts[0]
     kept = [not (isinstance(part, WordTerms) and word in part.stop) for word in words]
+    # Runs of words reach across stop words, so they are sought in a line without them.
     single = _Line(words), places
     runs = _Line(list(compress(words, kept))), list(compress(places, kept))
     taken, marks = np.zeros(len(text), bool), []

@@ -93,6 +93,7 @@ def grow_tree(documents: Units, units: int, sizes: tuple[int, int], least: int, 
     for span in documents.spans():
         checkpoint()
         spelled, starts = documents.between(*span).spelled_out()
+        # Compiled code cannot grow the arrays, so make room for every n-gram to be new.
         if (needed := used + len(spelled) * (longest - 1)) > len(pairs):
             pairs = np.concatenate([pairs[:used], np.empty(needed, np.uint64)])
             table = _index(pairs[:used], units, len(pairs))
@@ -163,6 +164,7 @@ def _slot(table: np.ndarray, pair: np.uint64) -> np.uint64:
 
 @compiled
 def _index(pairs: np.ndarray, first_node: int, room: int) -> np.ndarray:
+    """A hash table from pairs to their nodes, at most two thirds full with `room` pairs."""
     size = 16
     while 2 * size < 3 * room:
         size *= 2
@@ -175,6 +177,7 @@ def _index(pairs: np.ndarray, first_node: int, room: int) -> np.ndarray:
 
 @compiled
 def _sketch(units: np.ndarray, starts: np.ndarray, longest: int, sketch: np.ndarray) -> None:
+    """Count each n-gram of two or more units in the cell of its hash, up to 255."""
     for i in range(1, len(starts)):
         for first in range(starts[i - 1], starts[i]):
             key = np.uint64(units[first] + 1)
@@ -196,6 +199,7 @@ def _grow(
     used: int,
     first_node: int,
 ) -> int:
+    """Add the n-grams whose cells reach `least` to `pairs`. Returns how many pairs there are."""
     for i in range(1, len(starts)):
         for first in range(starts[i - 1], starts[i]):
             key, node = np.uint64(units[first] + 1), np.uint64(units[first])
@@ -216,6 +220,7 @@ def _grow(
 def _find_nodes(
     units: np.ndarray, starts: np.ndarray, shortest: int, longest: int, table: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The node of each known n-gram in the documents, and where each document starts."""
     nodes = np.empty(len(units) * (longest - shortest + 1), np.uint32)
     ends = np.empty(len(starts), np.int64)
     end = ends[0] = 0

@@ -10,12 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textsvm.config.text_settings import TextSettings
 from textsvm.numerics.jit import compiled, inlined
 from textsvm.numerics.rows import offsets
-from textsvm.text.characters import LETTER, MARK, SYMBOL, UNSPACED, character_kinds
+from textsvm.text.characters import APOSTROPHES, LETTER, MARK, SYMBOL, UNSPACED, character_kinds
 
 _PADDING = bytes(8)  # Words are read eight bytes at a time.
+#: 2^64 over the golden ratio: multiplying by it spreads a key over the high bits.
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_APOSTROPHES = tuple(map(ord, APOSTROPHES))
+_N, _T = b"nt"
 
 
 class Spans(NamedTuple):
@@ -28,13 +32,18 @@ class Spans(NamedTuple):
     starts: np.ndarray
 
 
-def find_words(texts: Sequence[str], symbols: bool) -> Spans:
-    """Split texts into words and, with `symbols`, single punctuation marks and emoji."""
+def find_words(texts: Sequence[str], settings: TextSettings) -> Spans:
+    """Split texts into words and, with `settings.symbols`, single punctuation marks and emoji."""
+    # A text without any word, such as a lone emoji, has only its symbols to go by. Contexts are
+    # scanned in fragments, of which that is not true.
+    symbols, or_symbols = settings.symbols, not (settings.legacy_tokens or settings.context)
     encoded = [text.encode("utf-8", "replace") for text in texts]
     content = bytearray().join([*encoded, _PADDING])
     buffer, starts = np.frombuffer(content, np.uint8), offsets(list(map(len, encoded)))
     edges = np.empty(2 * len(buffer), np.uint32)
-    _find_edges(buffer, starts, character_kinds(content.isascii()), symbols, edges)
+    _find_edges(buffer, starts, character_kinds(content.isascii()), symbols, or_symbols, edges)
+    if settings.joins_negations:
+        _join_negations(buffer, starts, edges)
     return Spans(buffer, edges[: 2 * starts[-1]], starts)
 
 
@@ -64,33 +73,49 @@ def _eights(buffer: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _character(buffer: np.ndarray, at: int, kinds: np.ndarray) -> tuple[Any, Any]:
-    """The kind of the character at a position, and the position of the next."""
+def _code_point(buffer: np.ndarray, at: int) -> tuple[Any, Any]:
+    """The UTF-8 character at a position, and the position of the next."""
     code = np.int64(buffer[at])
     size = 1 + (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)
     if size > 1:
         code &= 0xFF >> (size + 1)
         for following in range(at + 1, at + size):
             code = code << 6 | buffer[following] & 0x3F
-    return np.int64(kinds[code]) if code < len(kinds) else 0, at + size
+    return code, at + size
+
+
+@inlined
+def _character(buffer: np.ndarray, at: int, kinds: np.ndarray) -> tuple[Any, Any]:
+    """The kind of the character at a position, and the position of the next."""
+    code, after = _code_point(buffer, at)
+    return np.int64(kinds[code]) if code < len(kinds) else 0, after
 
 
 @compiled
 def _find_edges(
-    buffer: np.ndarray, starts: np.ndarray, kinds: np.ndarray, symbols: bool, edges: np.ndarray
+    buffer: np.ndarray,
+    starts: np.ndarray,
+    kinds: np.ndarray,
+    symbols: bool,
+    or_symbols: bool,
+    edges: np.ndarray,
 ) -> None:
     """Fill `edges`, lowercase ASCII in place, and turn `starts` from bytes into words."""
     count, stop = 0, 0
     for document in range(1, len(starts)):
         start, stop = stop, starts[document]
+        # `bits` gathers every bit that is set in the text: under 128, it is all ASCII.
         text, bits = buffer[start:stop], np.uint8(0)
         for at in range(len(text)):
             bits |= text[at]
             text[at] += np.uint8(32) * (np.uint8(text[at] - 65) < 26)
+        before = count
         if bits < 128 and not symbols:
             count = _ascii_edges(buffer, start, stop, kinds, edges, count)
         else:
             count = _unicode_edges(buffer, start, stop, kinds, symbols, edges, count)
+        if or_symbols and count == before:
+            count = _unicode_edges(buffer, start, stop, kinds, True, edges, count)
         starts[document] = count // 2
 
 
@@ -119,6 +144,8 @@ def _unicode_edges(
     edges: np.ndarray,
     count: int,
 ) -> int:
+    """Append the edges of the words from `start` to `stop`, and return the new count of edges."""
+    # `paired`: the last character, at `previous`, is of an unspaced script and so is this one.
     at, previous, paired = start, -1, False
     while at < stop:
         first = at
@@ -141,6 +168,27 @@ def _unicode_edges(
             edges[count], edges[count + 1] = first, at
             count += 2
     return count
+
+
+@compiled
+def _join_negations(buffer: np.ndarray, starts: np.ndarray, edges: np.ndarray) -> None:
+    """Join each word that ends in `n` to an apostrophe and a lone `t` after it, in place."""
+    kept, stop = 0, 0
+    for document in range(1, len(starts)):
+        first, start, stop = kept, stop, starts[document]
+        for word in range(start, stop):
+            begin, end = edges[2 * word], edges[2 * word + 1]
+            if (end - begin == 1) & (buffer[begin] == _T):
+                # The apostrophe is a word too if symbols are, so look one and two words back.
+                for host in range(max(first, kept - 2), kept):
+                    gap = np.int64(edges[2 * host + 1])
+                    code, after = _code_point(buffer, gap)
+                    if buffer[gap - 1] == _N and after == begin and code in _APOSTROPHES:
+                        kept, begin = host, edges[2 * host]
+                        break
+            edges[2 * kept], edges[2 * kept + 1] = begin, end
+            kept += 1
+        starts[document] = kept
 
 
 @inlined

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from textsvm.config.text_settings import TextSettings
 from textsvm.errors import ConfigError
+from textsvm.text.characters import APOSTROPHES, fold
 from textsvm.text.tokens import tokenize
 
 #: Function words only: a word that could name a topic (`interest`, `bill`, `us`) is not here.
@@ -23,8 +24,12 @@ upon via with within without
 and or nor but yet so if then than because although though unless whereas whether while
 not also too very just only even ever again here there thus hence however therefore moreover
 more most much many few other own same quite rather
-isn't aren't wasn't weren't hasn't haven't hadn't don't doesn't didn't couldn't shouldn't
-wouldn't mustn't I'm I'd I'll I've you're it's
+I'm I'd I'll I've you're it's t
+isn't aren't wasn't weren't hasn't hadn't doesn't didn't couldn't shouldn't wouldn't mustn't
+"""
+#: Left out where negations are split, as `won`, `don` and `haven` are words of their own.
+_ENGLISH_NEGATIONS = """
+won't don't haven't ain't shan't can't needn't mightn't oughtn't daren't mayn't amn't usedn't
 """
 
 
@@ -36,12 +41,22 @@ def stop_words(settings: TextSettings) -> frozenset[str]:
     if not isinstance(source, str):
         text = " ".join(source)
     elif source == "english":
-        text = ENGLISH
+        text = ENGLISH + (_ENGLISH_NEGATIONS if settings.joins_negations else "")
     elif source.startswith("nltk:"):
         text = _from_nltk(source.removeprefix("nltk:"))
     else:
         text = _from_file(Path(source))
-    return frozenset(tokenize([text], TextSettings(tokenizer=settings.tokenizer)).words)
+    splitting = TextSettings(tokenizer=settings.tokenizer, legacy_tokens=settings.legacy_tokens)
+    words = frozenset(tokenize([text], splitting).words)
+    return words | _negations(words) if settings.joins_negations else words
+
+
+def _negations(listed: frozenset[str]) -> set[str]:
+    """The listed negations with every apostrophe. A list that has `don` and `t` means `don't`."""
+    hosts = {word.removesuffix("'t") for word in listed if word.endswith("n't")}
+    if "t" in listed:
+        hosts |= {word for word in listed if word.endswith("n")}
+    return {fold(f"{host}{apostrophe}t") for host in hosts for apostrophe in APOSTROPHES}
 
 
 def _from_file(path: Path) -> str:

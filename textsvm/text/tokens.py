@@ -1,24 +1,23 @@
 """Texts as streams of numbered words. Every kind of term is counted from these."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from textsvm.config.text_settings import TextSettings
-from textsvm.errors import ConfigError, DataError, suggest
 from textsvm.numerics.rows import offsets, spans, take_pieces
 from textsvm.runtime.parallel import threaded
 from textsvm.text.characters import fold
-from textsvm.text.posts import strip_post
+from textsvm.text.contexts import context_terms, split_at_mark
+from textsvm.text.outside_tokenizers import split_outside
+from textsvm.text.posts import strip_posts
 from textsvm.text.scanner import find_words, number_spelled, number_words
 
 _PIECE_SIZE = 1 << 20  # characters
-_TARGET = re.compile(r"\[\[([^\[\]]+)\]\]")
 
 
 @dataclass(frozen=True)
@@ -64,12 +63,12 @@ def tokenize(texts: Sequence[str], settings: TextSettings) -> Tokens:
 
 def tokenizer_of(settings: TextSettings) -> tuple[object, ...]:
     """The settings on which tokens depend. The others only change how they are counted."""
-    s = settings
-    return s.tokenizer, s.symbols, s.strip, s.keep_label_headers, s.context
+    names = "tokenizer symbols strip keep_label_headers context legacy_tokens joins_negations"
+    return tuple(getattr(settings, name) for name in names.split())
 
 
 def pieces_of(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    """Runs of texts that are worth a thread's while and fit its cache."""
+    """Runs of texts, long enough to be worth a thread and short enough for a core's cache."""
     if len(texts) < 2:
         return iter([texts])
     return (texts[a:b] for a, b in spans(offsets([len(t) + 1 for t in texts]), _PIECE_SIZE))
@@ -77,13 +76,16 @@ def pieces_of(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def scan(settings: TextSettings, texts: Sequence[str]) -> Piece:
     """Tokenize one piece on this thread."""
-    parts, keep = settings.strip, settings.keep_label_headers
-    texts = [strip_post(text, parts, keep) for text in texts]
+    texts = strip_posts(texts, settings)
     if settings.context:
-        return _ready(_contexts(texts, settings, settings.context))
+        return _piece_of_words(_contexts(texts, settings, settings.context))
+    return _split(texts, settings)
+
+
+def _split(texts: Sequence[str], settings: TextSettings) -> Piece:
     if settings.tokenizer != "builtin":
-        return _ready(list(map(_outside_tokenizer(settings.tokenizer), texts)))
-    found = find_words(texts, settings.symbols)
+        return _piece_of_words([split_outside(text, settings) for text in texts])
+    found = find_words(texts, settings)
     stream, spelling = number_words(found)
     return Piece(spelling, stream, found.starts)
 
@@ -102,6 +104,7 @@ def merge(pieces: list[Piece]) -> Tokens:
     stream, at = np.empty(starts[-1], np.uint32), 0
     while pieces:
         piece = pieces.pop(0)
+        # `numbers` starts with this piece's words. Any mode but "raise" writes without a buffer.
         numbers.take(piece.stream, out=stream[at : at + len(piece.stream)], mode="wrap")
         numbers, at = numbers[piece.spelling.count(0) :], at + len(piece.stream)
     return Tokens(words, stream, starts)
@@ -127,48 +130,17 @@ def encode_words(words: Iterable[str]) -> bytes:
     return "\0".join([*words, ""]).encode("utf-8", "replace")
 
 
-def _ready(documents: Sequence[Iterable[str]]) -> Piece:
-    """A piece from words that were split elsewhere."""
-    lists = [[word.replace("\0", "").lower() for word in words] for words in documents]
-    stream, spelling = number_spelled(encode_words(w for words in lists for w in words))
-    return Piece(spelling, stream, offsets(list(map(len, lists))))
-
-
-def _outside_tokenizer(name: str | Callable[[str], Iterable[str]]) -> Callable[[str], list[str]]:
-    split = _nltk_tokenizer(name.removeprefix("nltk:")) if isinstance(name, str) else name
-    return lambda text: list(map(str, split(text)))
-
-
-@cache
-def _nltk_tokenizer(name: str) -> Callable[[str], Iterable[str]]:
-    from nltk import tokenize as nltk
-
-    # Only these need no data and start no program, so a model file can safely name one.
-    safe = ["NLTKWordTokenizer", "ToktokTokenizer", "TreebankWordTokenizer", "TweetTokenizer"]
-    safe += ["WhitespaceTokenizer", "WordPunctTokenizer"]
-    if name not in safe:
-        raise ConfigError(f"text.tokenizer: cannot use NLTK's '{name}'. {suggest(name, safe)}")
-    return getattr(nltk, name)().tokenize
+def _piece_of_words(documents: Sequence[list[str]]) -> Piece:
+    stream, spelling = number_spelled(encode_words(word for words in documents for word in words))
+    return Piece(spelling, stream, offsets(list(map(len, documents))))
 
 
 def _contexts(texts: Sequence[str], settings: TextSettings, window: int) -> list[list[str]]:
-    """For each text: its marked word, the neighbours by position, and the words of the window."""
-    parts = []
-    for text in texts:
-        if len(thirds := _TARGET.split(text)) != 3:
-            raise DataError(
-                f"text.context needs exactly one word marked [[like this]] in each text, and "
-                f"{text[:60]!r} has {len(thirds) // 2}."
-            )
-        parts += thirds
-    tokens = merge([scan(settings.model_copy(update={"context": None}), parts)])
-    contexts = []
-    for i in range(0, len(parts), 3):
-        before, target, after = (tokens.words_of(i + j) for j in range(3))
-        near = dict(enumerate(["^", "^", "^", *before][-3:], -3))
-        near |= {0: "_".join(target)} | dict(enumerate([*after, "$", "$", "$"][:3], 1))
-        terms = [f"{place:+}:{word}" for place, word in near.items() if abs(place) <= window]
-        pairs = [(-1, 1), (-2, -1), (1, 2)] if window > 1 else [(-1, 1)]
-        terms += [f"{a:+}{b:+}:{near[a]}_{near[b]}" for a, b in pairs]
-        contexts.append(terms + before[-window:] + after[:window])
-    return contexts
+    """For each text, the terms that describe its marked word."""
+    parts = [part for text in texts for part in split_at_mark(text)]
+    tokens = merge([_split(strip_posts(parts, settings), settings)])
+    words = map(tokens.words_of, range(len(parts)))
+    return [
+        [term.lower() for term in context_terms(before, marked, after, window)]
+        for before, marked, after in zip(words, words, words, strict=True)
+    ]

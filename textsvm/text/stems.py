@@ -1,0 +1,79 @@
+"""Stems that stay the same when the stemmer changes.
+
+Snowball's rules change between releases of PyStemmer: `international` is `intern` in 3.0 and
+`internat` in 3.1. So a vocabulary remembers the stem of each training word, and asks the stemmer
+only about words that it has never seen.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+import numpy as np
+
+from textsvm.text.ngrams import UNKNOWN
+
+
+def stem_words(words: list[str], language: str) -> list[str]:
+    import Stemmer
+
+    return Stemmer.Stemmer(language, maxCacheSize=0).stemWords(words)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Numbers words by their stems. With the language `none`, each word is its own stem."""
+
+    stems: list[str]
+    language: str
+    #: The training words, and the number of each one's stem. Both are empty if nothing is
+    #: stemmed, and in a model of format 1, which did not keep them.
+    words: list[str]
+    stem_of_word: np.ndarray  # uint32
+
+    def numbers(self, words: list[str]) -> np.ndarray:
+        """Each word's stem by its number, or `UNKNOWN`."""
+        if self.language == "none":
+            return _look_up(self._by_stem, words)
+        numbers = _look_up(self._by_word, words)
+        if unseen := np.flatnonzero(numbers == UNKNOWN).tolist():
+            stems = stem_words([words[i] for i in unseen], self.language)
+            numbers[unseen] = _look_up(self._by_stem, stems)
+        return numbers
+
+    @cached_property
+    def restemmed(self) -> dict[str, str]:
+        """The training words that the installed stemmer stems otherwise, with their new stems."""
+        then = map(self.stems.__getitem__, self.stem_of_word.tolist())
+        now = stem_words(self.words, self.language) if self.words else []
+        return {
+            word: new for word, old, new in zip(self.words, then, now, strict=True) if new != old
+        }
+
+    @cached_property
+    def _by_word(self) -> dict[str, int]:
+        return dict(zip(self.words, self.stem_of_word.tolist(), strict=True))
+
+    @cached_property
+    def _by_stem(self) -> dict[str, int]:
+        """A changed stemmer's stems lead to the old ones, through the words that have both.
+
+        So the unseen `internationally`, now `internat`, joins the known `international`.
+        """
+        numbers = {stem: self._by_word[word] for word, stem in self.restemmed.items()}
+        numbers.update(zip(self.stems, range(len(self.stems)), strict=True))
+        return numbers
+
+
+def learn_lexicon(words: list[str], language: str) -> tuple[Lexicon, np.ndarray]:
+    """The lexicon of these distinct words, and the number that it gives to each."""
+    if language == "none":
+        return Lexicon(words, language, [], np.empty(0, np.uint32)), np.arange(len(words))
+    distinct: dict[str, int] = {}
+    stems = stem_words(words, language)
+    numbers = np.array([distinct.setdefault(stem, len(distinct)) for stem in stems], np.uint32)
+    return Lexicon(list(distinct), language, words, numbers), numbers
+
+
+def _look_up(numbers: dict[str, int], words: list[str]) -> np.ndarray:
+    return np.fromiter(map(numbers.get, words, repeat(UNKNOWN)), np.uint32, len(words))
