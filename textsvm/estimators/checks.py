@@ -22,7 +22,8 @@ _MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 def check_parameters(estimator: BaseEstimator) -> None:
     """Raise unless each parameter fits its annotation in the constructor."""
-    for name, adapter in _parameter_types(type(estimator)).items():
+    kind: type = type(estimator)
+    for name, adapter in _parameter_types(kind).items():
         value = getattr(estimator, name)
         value = value.item() if isinstance(value, np.generic) else value
         try:
@@ -30,7 +31,7 @@ def check_parameters(estimator: BaseEstimator) -> None:
         except ValidationError as error:
             wanted = "; or ".join(e["msg"].removeprefix("Input should ") for e in error.errors())
             raise ConfigError(
-                f"{type(estimator).__name__}: {name} is {value!r}, and should {wanted}."
+                f"{kind.__name__}: {name} is {value!r}, and should {wanted}."
             ) from None
 
 

@@ -72,9 +72,10 @@ class Viewer:
         return View(columns, scale if self.select.k == "all" else scale[columns])
 
     def _best(self, both: np.ndarray, size: int, k: int) -> np.ndarray:
-        """The k terms that score highest. Of equals, the one that the corpus used first wins."""
+        """The k terms that score highest. A tie goes to the term that the corpus used first."""
         present = np.flatnonzero(both != 0)
-        # Among terms that the label never has, the more frequent always scores higher.
+        # Among terms that the label never has, the more frequent always scores higher. So only
+        # the k most frequent of those need a score.
         frequent = self.by_frequency[: k + len(present)]
         terms = np.concatenate([present, frequent[both[frequent] == 0][:k]])
         score = _SCORES[self.select.method](both[terms], self.df[terms], size, self.rows.height)

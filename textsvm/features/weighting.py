@@ -89,6 +89,7 @@ def _weigh(
     indices: np.ndarray,
     data: np.ndarray,
 ) -> np.ndarray:
+    """Write the documents' weights that are not 0 to `indices` and `data`. Returns `indptr`."""
     indptr = np.empty(len(documents) + 1, np.int64)
     indptr[0], end = 0, np.uint64(0)
     for row, i in enumerate(documents):

@@ -1,6 +1,6 @@
 """Processor instructions that Numba does not offer: prefetching, and vectors of 16 floats.
 
-These work in compiled code only. After editing them, delete the caches of the files that use them.
+These work in compiled code only.
 """
 
 from typing import Any

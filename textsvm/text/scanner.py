@@ -181,7 +181,7 @@ def _join_negations(buffer: np.ndarray, starts: np.ndarray, edges: np.ndarray) -
             if (end - begin == 1) & (buffer[begin] == _T):
                 # The apostrophe is a word too if symbols are, so look one and two words back.
                 for host in range(max(first, kept - 2), kept):
-                    gap = np.int64(edges[2 * host + 1])
+                    gap: Any = np.int64(edges[2 * host + 1])
                     code, after = _code_point(buffer, gap)
                     if buffer[gap - 1] == _N and after == begin and code in _APOSTROPHES:
                         kept, begin = host, edges[2 * host]

@@ -96,7 +96,7 @@ def fit_l1(X: np.ndarray, signs: np.ndarray, nu: np.ndarray) -> Plane:
 
 
 def fit_sla(X: np.ndarray, signs: np.ndarray, nu: np.ndarray, starts: int, seed: int) -> Plane:
-    """The best end of successive linearization from the 1-norm solution and random points."""
+    """Successive linearization from the 1-norm solution and from random points. The best wins."""
     program, columns = _Program(X, signs), np.arange(X.shape[1])
     random = np.random.default_rng(seed).normal(size=(starts, len(columns)))
     points = [program.least_norm(nu), *(Plane(columns, point / ALPHA, 0.0) for point in random)]
@@ -107,7 +107,7 @@ def fit_sla(X: np.ndarray, signs: np.ndarray, nu: np.ndarray, starts: int, seed:
 def choose_nu(
     X: np.ndarray, signs: np.ndarray, costs: np.ndarray, folds: np.ndarray, *, linearize: bool
 ) -> float:
-    """The nu with the fewest held-out errors, both sides weighing alike; of equals, the nearest 1.
+    """The nu with the lowest balanced error on held-out rows. A tie goes to the nu nearest 1.
 
     `costs` are each row's factor on nu. Linearization starts here from the 1-norm solution alone.
     """

@@ -142,6 +142,7 @@ def _nearest_point(
     system = np.empty((size + 1, size + 2))
     count, square = 0, np.inf
     while True:
+        # The corner of D that lies lowest along `point`. If it is no lower than `point`, stop.
         up, down = _extreme(above, columns, point, 1.0), _extreme(below, columns, point, -1.0)
         reach = 0.0
         for j in range(size):
@@ -178,7 +179,10 @@ def _extreme(side: np.ndarray, columns: np.ndarray, direction: np.ndarray, sign:
 
 @inlined
 def _settle(corners: np.ndarray, mix: np.ndarray, count: int, system: np.ndarray) -> int:
-    """Move `mix` to the nearest point of the corners' span, less any that fall to zero."""
+    """Wolfe's inner loop: move `mix` towards the point of the corners' affine hull nearest 0.
+
+    A corner whose share falls to zero on the way is dropped. Returns how many are left.
+    """
     while True:
         # That point's mix is proportional to the solution of (1 + corners . corners') u = 1.
         for i in range(count):
@@ -187,7 +191,7 @@ def _settle(corners: np.ndarray, mix: np.ndarray, count: int, system: np.ndarray
                 system[i, k] = 1.0
                 for j in range(corners.shape[1]):
                     system[i, k] += corners[i, j] * corners[k, j]
-        for i in range(count):
+        for i in range(count):  # Gauss-Jordan elimination.
             for k in range(count):
                 factor = system[k, i] / system[i, i] if k != i else 0.0
                 for j in range(i, count + 1):

@@ -1,4 +1,4 @@
-"""The one door to the three ways of finding a plane on few columns."""
+"""Finding a plane on few columns: by the 1-norm, by successive linearization, or by search."""
 
 from typing import NamedTuple
 
