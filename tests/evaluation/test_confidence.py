@@ -11,8 +11,8 @@ def test_reliability_matches_scikit_learn():
     right = random.random(502) < probability**2
     accuracy, promised = calibration_curve(right, probability, n_bins=15)
     bins = reliability(probability, right)
-    assert [bin["accuracy"] for bin in bins] == pytest.approx(accuracy)
-    assert [bin["probability"] for bin in bins] == pytest.approx(promised)
+    assert [bin.accuracy for bin in bins] == pytest.approx(accuracy)
+    assert [bin.probability for bin in bins] == pytest.approx(promised)
     sizes = np.histogram(probability, 15, (0, 1))[0]
     expected = np.average(abs(accuracy - promised), weights=sizes)
     assert calibration_error(probability, right) == pytest.approx(expected)
@@ -20,10 +20,10 @@ def test_reliability_matches_scikit_learn():
 
 def test_rejection_drops_the_least_confident_first():
     curve = rejection_curve(np.array([0.9, 0.1, 0.5, 0.7]), np.array([True, False, False, True]))
-    assert [point["rejected"] for point in curve] == [0, 0.25, 0.5, 0.75]
-    assert [point["error"] for point in curve] == pytest.approx([1 / 2, 1 / 3, 0, 0])
+    assert [point.rejected for point in curve] == [0, 0.25, 0.5, 0.75]
+    assert [point.error for point in curve] == pytest.approx([1 / 2, 1 / 3, 0, 0])
 
 
 def test_equal_confidence_gains_nothing_from_rejection():
     curve = rejection_curve(np.ones(100), np.arange(100) >= 30)
-    assert [point["error"] for point in curve] == pytest.approx([0.3] * len(curve))
+    assert [point.error for point in curve] == pytest.approx([0.3] * len(curve))

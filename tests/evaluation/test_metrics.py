@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from textsvm.evaluation.metrics import confusions, count, decision_metrics
+from textsvm.evaluation.metrics import confusions, count, decision_metrics, label_rows
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -54,3 +54,13 @@ def test_nothing_true_and_nothing_given_is_accurate_but_has_no_f1():
     nothing = np.zeros((3, 2), bool)
     found = decision_metrics(nothing, nothing)
     assert (found["accuracy"], found["micro_f1"], found["macro_f1"]) == (1, 0, 0)
+
+
+def test_sparse_labels_in_any_order_give_the_same_measures_and_stay_as_they_were():
+    truth, predicted = np.random.default_rng(0).random((2, 20, 5)) < 0.4
+    mirrored = label_rows(truth[:, ::-1])
+    falling = mirrored._replace(indices=4 - mirrored.indices)
+    before = falling.indices.copy()
+    assert decision_metrics(falling, label_rows(predicted)) == decision_metrics(truth, predicted)
+    assert confusions(falling, predicted) == confusions(truth, predicted)
+    assert (falling.indices == before).all()

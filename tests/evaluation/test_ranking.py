@@ -50,14 +50,14 @@ def test_measures_at_k_match_scikit_learn(seed, k):
 
 
 def test_a_label_unknown_to_the_model_is_never_retrieved():
-    truth, scores = np.array([[False, False, True]] * 4), np.array([[1, 0, -np.inf]] * 4)
+    truth, scores = np.array([[False, False, True]] * 4), np.array([[1.0, 0]] * 4)
     assert set(ranking_metrics(truth, scores).values()) == {0}
 
 
 def test_the_curve_has_the_points_of_scikit_learn():
     truth, scores = (matrix[:, 0] for matrix in generated(0))
     expected = set(zip(*reference.precision_recall_curve(truth, scores)[:2], strict=True))
-    points = list(zip(*precision_recall_curve(truth, scores), strict=True))
+    points = list(zip(*precision_recall_curve(scores, np.flatnonzero(truth)), strict=True))
     assert len(points) == truth.sum()
     assert set(points) <= expected
 

@@ -18,13 +18,22 @@ def systems(height, *error_rates, width=4):
     return truth, *(truth ^ (random.random(truth.shape) < rate) for rate in error_rates)
 
 
+def measure(name, truth, predicted):
+    """The textbook formulas, with documents and labels on the last two axes."""
+    if name == "accuracy":
+        return (truth == predicted).all(axis=-1).mean(axis=-1)
+    axis = (-2, -1) if name == "micro_f1" else -2
+    f1 = 2 * (truth & predicted).sum(axis) / (truth.sum(axis) + predicted.sum(axis))
+    return f1 if name == "micro_f1" else f1.mean(axis=-1)
+
+
 @pytest.mark.parametrize("height", [300, 2 * UNITS + 1])
 @pytest.mark.parametrize("name", ["accuracy", "micro_f1", "macro_f1"])
 def test_intervals_match_scipy(name, height):
     truth, predicted = systems(height, 0.1)
     expected = stats.bootstrap(
         (np.arange(height),),
-        lambda rows: decision_metrics(truth[rows], predicted[rows])[name],
+        lambda rows: measure(name, truth[rows], predicted[rows]),
         n_resamples=800,
         method="percentile",
         random_state=1,
@@ -53,7 +62,7 @@ def test_randomization_matches_the_exact_permutation_test(name):
     both = np.vstack([first, second])
 
     def difference(one, other):
-        return decision_metrics(truth, both[one])[name] - decision_metrics(truth, both[other])[name]
+        return measure(name, truth, both[one]) - measure(name, truth, both[other])
 
     rows = np.arange(20).reshape(2, 10)
     expected = stats.permutation_test(rows, difference, permutation_type="samples").pvalue
@@ -70,3 +79,21 @@ def test_holm_steps_down_and_never_reorders():
     assert holm([0.04, 0.01, 0.03, 0.005]) == pytest.approx([0.06, 0.03, 0.06, 0.02])
     assert holm([0.9, 0.8]) == [1, 1]
     assert holm([]) == []
+
+
+@pytest.mark.parametrize("right", [0, 30])
+def test_a_sample_without_variation_gets_the_exact_binomial_interval(right):
+    truth, predicted = np.eye(2, dtype=bool)[[[0] * 30, [0] * right + [1] * (30 - right)]]
+    intervals = bootstrap_intervals(truth, predicted)
+    expected = stats.binomtest(right, 30).proportion_ci()
+    assert intervals["accuracy"] == intervals["micro_f1"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("size", "accuracy"), [(12, 0.9), (30, 0.95), (60, 0.7)])
+def test_small_samples_intervals_cover_the_true_accuracy(size, accuracy):
+    coverage = 0
+    for right in range(size // 2, size + 1):
+        truth, predicted = np.eye(2, dtype=bool)[[[0] * size, [0] * right + [1] * (size - right)]]
+        low, high = bootstrap_intervals(truth, predicted)["accuracy"]
+        coverage += stats.binom.pmf(right, size, accuracy) * (low <= accuracy <= high)
+    assert coverage > 0.94

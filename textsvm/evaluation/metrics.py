@@ -1,4 +1,4 @@
-"""Measures of decisions. `truth` and `predicted` are boolean matrices, (documents, labels).
+"""Measures of decisions. `truth` and `predicted` say which labels each document has.
 
 Macro averages cover the labels that occur in `truth`. A ratio with nothing under it is 0.
 """
@@ -6,16 +6,15 @@ Macro averages cover the labels that occur in `truth`. A ratio with nothing unde
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
+
+from textsvm.numerics.rows import Rows, offsets
+
+#: A row for each document and a column for each label: sparse, or a boolean mask.
+LabelMatrix = Rows | np.ndarray
 
 
-class Places(NamedTuple):
-    """The cells of a boolean matrix that are set, document by document."""
-
-    documents: np.ndarray
-    labels: np.ndarray
-
-
-class Counts(NamedTuple):
+class LabelCounts(NamedTuple):
     """How many labels are true, how many were given, and how many are both."""
 
     true: np.ndarray
@@ -36,6 +35,7 @@ class Counts(NamedTuple):
 
     @property
     def exact(self) -> np.ndarray:
+        """Whether nothing is missed and nothing is wrong."""
         return (self.hits == self.true) & (self.hits == self.given)
 
 
@@ -43,30 +43,41 @@ def ratio(part: np.ndarray, whole: np.ndarray | int) -> np.ndarray:
     return part / np.maximum(whole, 1)
 
 
-def places(mask: np.ndarray) -> Places:
-    return Places(*np.divmod(np.flatnonzero(mask), mask.shape[1]))
+def label_rows(labels: LabelMatrix) -> Rows:
+    """The sparse form of a label matrix."""
+    if isinstance(labels, Rows):
+        return labels
+    height, width = labels.shape
+    documents, columns = np.divmod(np.flatnonzero(labels), width)
+    indptr = offsets(np.bincount(documents, minlength=height))
+    return Rows(indptr, columns.astype(np.uint32), np.ones(len(columns), np.float32), width)
 
 
-def outcomes(truth: np.ndarray, predicted: np.ndarray) -> tuple[Places, Places, Places]:
-    """The places of the true labels, the given ones and the hits."""
-    true = places(truth)
-    found = predicted[true]
-    return true, places(predicted), Places(true.documents[found], true.labels[found])
+def indicator(labels: LabelMatrix) -> csr_array:
+    """A label matrix as a SciPy array of zeros and ones, with memory of its own."""
+    rows = label_rows(labels)
+    arrays = np.ones(len(rows.indices), np.int64), rows.indices.view(np.int32), rows.indptr
+    return csr_array(arrays, shape=(rows.height, rows.width), copy=True)
 
 
-def count(truth: np.ndarray, predicted: np.ndarray) -> tuple[Counts, Counts]:
+def outcomes(truth: LabelMatrix, predicted: LabelMatrix) -> tuple[csr_array, ...]:
+    """The true labels, the given ones and the hits."""
+    true, given = indicator(truth), indicator(predicted)
+    return true, given, true * given
+
+
+def count(truth: LabelMatrix, predicted: LabelMatrix) -> tuple[LabelCounts, LabelCounts]:
     """The counts for each document, and for each label."""
-    cells = outcomes(truth, predicted)
-    height, width = truth.shape
+    matrices = outcomes(truth, predicted)
     return (
-        Counts(*(np.bincount(cell.documents, minlength=height) for cell in cells)),
-        Counts(*(np.bincount(cell.labels, minlength=width) for cell in cells)),
+        LabelCounts(*(matrix.sum(axis=1) for matrix in matrices)),
+        LabelCounts(*(matrix.sum(axis=0) for matrix in matrices)),
     )
 
 
-def averages(by_label: Counts) -> dict[str, np.ndarray]:
+def averages(by_label: LabelCounts) -> dict[str, np.ndarray]:
     """Micro and macro precision, recall and F1. Labels run along the first axis."""
-    pooled = Counts(*(counts.sum(axis=0) for counts in by_label))
+    pooled = LabelCounts(*(counts.sum(axis=0) for counts in by_label))
     occurring = np.count_nonzero(by_label.true, axis=0)
     measures = {}
     for name in ("precision", "recall", "f1"):
@@ -76,8 +87,11 @@ def averages(by_label: Counts) -> dict[str, np.ndarray]:
     return measures
 
 
-def decision_metrics(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """Every measure that needs no scores. A document is accurate if all its labels are right."""
+def decision_metrics(truth: LabelMatrix, predicted: LabelMatrix) -> dict[str, float]:
+    """Every measure that needs no scores, by name.
+
+    A document is accurate if all its labels are right.
+    """
     by_document, by_label = count(truth, predicted)
     errors = (by_label.true + by_label.given - 2 * by_label.hits).sum()
     exact_match = by_document.exact.mean()
@@ -88,27 +102,17 @@ def decision_metrics(truth: np.ndarray, predicted: np.ndarray) -> dict[str, floa
         "document_recall": by_document.recall.mean(),
         "document_f1": by_document.f1.mean(),
         "exact_match": exact_match,
-        "hamming_loss": errors / truth.size,
+        "hamming_loss": errors / (len(by_document.true) * len(by_label.true)),
     }
     return {name: float(value) for name, value in measures.items()}
 
 
-def confusions(truth: np.ndarray, predicted: np.ndarray) -> list[tuple[int, int, int]]:
+def confusions(truth: LabelMatrix, predicted: LabelMatrix) -> list[tuple[int, int, int]]:
     """(label missed, label given instead, documents), the most frequent first.
 
     For single-label data these are the cells off the confusion matrix's diagonal.
     """
-    width = truth.shape[1]
-    true, given = places(truth), places(predicted)
-    missed = Places(*(axis[~predicted[true]] for axis in true))
-    wrong = Places(*(axis[~truth[given]] for axis in given))
-    # Pair each missed label with each wrong label of the same document.
-    first = np.searchsorted(wrong.documents, missed.documents)
-    sizes = np.searchsorted(wrong.documents, missed.documents, "right") - first
-    partners = np.arange(sizes.sum()) + np.repeat(first + sizes - np.cumsum(sizes), sizes)
-    pairs, documents = np.unique(
-        np.repeat(missed.labels, sizes) * width + wrong.labels[partners], return_counts=True
-    )
-    order = np.argsort(-documents, kind="stable")
-    table = np.column_stack([*np.divmod(pairs[order], width), documents[order]])
-    return list(map(tuple, table.tolist()))
+    true, given, hits = outcomes(truth, predicted)
+    pairs = ((true - hits).T @ (given - hits)).tocoo()
+    order = np.lexsort((pairs.col, pairs.row, -pairs.data))
+    return list(zip(*(a[order].tolist() for a in (pairs.row, pairs.col, pairs.data)), strict=True))

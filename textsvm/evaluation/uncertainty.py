@@ -6,58 +6,73 @@ estimates the same spread, at a cost that does not grow with the test set.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy import sparse
 
-from textsvm.evaluation.metrics import Counts, averages, count, outcomes
+from textsvm.evaluation.metrics import LabelCounts, LabelMatrix, averages, count, outcomes
 
 UNITS = 4000
 RESAMPLES = 1000
 SWAPS = 9999
 _AT_ONCE = 100
+#: The chance that a 95% interval leaves on each side.
+_TAIL = 0.025
 
 
-def _tally(truth: np.ndarray, predicted: np.ndarray, seed: int) -> csr_array:
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+def _tally(truth: LabelMatrix, predicted: LabelMatrix, seed: int) -> sparse.csr_array:
     """A column of counts for each unit: true, given and hits by label, exact matches, documents."""
-    height, width = truth.shape
-    unit = np.random.default_rng(seed).permutation(height) % UNITS
-    cells = outcomes(truth, predicted)
     exact = count(truth, predicted)[0].exact
-    rows = [part * width + cell.labels for part, cell in enumerate(cells)]
-    rows += [np.full(exact.sum(), 3 * width), np.full(height, 3 * width + 1)]
-    columns = np.concatenate([*(unit[cell.documents] for cell in cells), unit[exact], unit])
-    return coo_array((np.ones(len(columns)), (np.concatenate(rows), columns))).tocsr()
+    size = len(exact)
+    whole_answers = sparse.csr_array(np.column_stack([exact, np.ones(size)]))
+    by_document = sparse.hstack([*outcomes(truth, predicted), whole_answers]).tocoo()
+    unit_of = np.random.default_rng(seed).permutation(size) % UNITS
+    return sparse.csr_array((by_document.data, (by_document.col, unit_of[by_document.row])))
 
 
 def _measures(totals: np.ndarray) -> dict[str, np.ndarray]:
-    return {"accuracy": totals[-2] / totals[-1], **averages(Counts(*np.split(totals[:-2], 3)))}
+    """The measures of a sum of units, or of a column for each of several sums."""
+    by_label, (exact, documents) = totals[:-2], totals[-2:]
+    return {"accuracy": exact / documents, **averages(LabelCounts(*np.split(by_label, 3)))}
 
 
 def bootstrap_intervals(
-    truth: np.ndarray, predicted: np.ndarray, seed: int = 0
-) -> dict[str, tuple[float, float]]:
-    """95% percentile intervals for accuracy, and micro and macro precision, recall and F1.
-
-    Resamples lose rare labels, which shifts macro averages; each interval is shifted back.
-    """
+    truth: LabelMatrix, predicted: LabelMatrix, seed: int = 0
+) -> dict[str, Interval]:
+    """95% percentile intervals for accuracy, and micro and macro precision, recall and F1."""
     tally = _tally(truth, predicted, seed)
-    units = tally.shape[1]
+    totals, units = tally.sum(axis=1), tally.shape[1]
     random = np.random.default_rng(seed)
     batches = []
     for _ in range(RESAMPLES // _AT_ONCE):
         draws = random.integers(units, size=(_AT_ONCE, units))
         weights = np.column_stack([np.bincount(draw, minlength=units) for draw in draws])
         batches.append(_measures(tally @ weights))
+    # Resamples hold only what was seen, so 30 right of 30 would give the interval from 1 to 1.
+    # This share of all documents may be of a kind that the test set missed: 12% for those 30.
+    # The interval reaches at least as far as if they were all wrong, or all right.
+    unseen = 1 - _TAIL ** (1 / totals[-1])
+    # Counts move in whole documents. Without this, a 95% interval on 60 can cover only 91%.
+    continuity = 0.5 / totals[-1]
     intervals = {}
-    for name, estimate in _measures(tally.sum(axis=1)).items():
+    for name, estimate in _measures(totals).items():
         values = np.concatenate([batch[name] for batch in batches])
-        ends = np.quantile(values, [0.025, 0.975]) + (estimate - values.mean())
-        intervals[name] = float(ends[0].clip(0, estimate)), float(ends[1].clip(estimate, 1))
+        # Resamples lose rare labels, which shifts macro averages, so the ends are shifted back.
+        low, high = np.quantile(values, [_TAIL, 1 - _TAIL]) + (estimate - values.mean())
+        intervals[name] = Interval(
+            low=float(np.clip(low - continuity, 0, estimate * (1 - unseen))),
+            high=float(np.clip(high + continuity, estimate + (1 - estimate) * unseen, 1)),
+        )
     return intervals
 
 
-def mcnemar_test(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+def mcnemar_test(truth: LabelMatrix, first: LabelMatrix, second: LabelMatrix) -> float:
     """The exact two-sided p-value for a difference in accuracy on the same documents."""
     from scipy.special import bdtr
 
@@ -67,11 +82,12 @@ def mcnemar_test(truth: np.ndarray, first: np.ndarray, second: np.ndarray) -> fl
 
 
 def randomization_test(
-    truth: np.ndarray, first: np.ndarray, second: np.ndarray, seed: int = 0
+    truth: LabelMatrix, first: LabelMatrix, second: LabelMatrix, seed: int = 0
 ) -> dict[str, float]:
     """Two-sided p-values by measure, from swapping the two systems' answers at random."""
     one, other = _tally(truth, first, seed), _tally(truth, second, seed)
     change = other - one
+    # Swapping a unit on which the two agree changes nothing.
     change = change[:, np.unique(change.indices)]
     totals = one.sum(axis=1)[:, None], other.sum(axis=1)[:, None]
 
@@ -80,6 +96,7 @@ def randomization_test(
         return {name: abs(left[name] - right[name]) for name in left}
 
     observed = gaps(0)
+    # The answers as they were given count as one of the arrangements.
     as_large = dict.fromkeys(observed, 1)
     random = np.random.default_rng(seed)
     for done in range(0, SWAPS, _AT_ONCE):
