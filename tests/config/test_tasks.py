@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from textsvm import run
-from textsvm.config import Settings, load_any, load_as, load_config
+from textsvm.config import load_any, load_as, load_config
 from textsvm.config.tasks import AttributionTask
 from textsvm.errors import ConfigError
 
@@ -20,7 +20,9 @@ RELEASED = Path(__file__).parent / "released"
         ("authorship", "compare.folds=3"),
         ("authorship", "precision=0.9"),
         ("authorship", "report.examples=0"),
+        ("authorship", "data.train=a.csv"),
         ("classic", "attribution.method=l1"),
+        ("classic", "data.known=texts"),
     ],
 )
 def test_a_key_of_another_task_is_refused(config, assignment):
@@ -39,7 +41,7 @@ def test_a_config_takes_the_task_of_its_command_but_cannot_contradict_it():
     with pytest.raises(ConfigError, match="for the task 'categorize', and not for 'attribute'"):
         load_as(AttributionTask, "classic")
     with pytest.raises(ConfigError, match=r"federalist.yaml, line \d+: .* task 'attribute'"):
-        load_as(Settings, "federalist")
+        load_config("federalist")
 
 
 @pytest.mark.parametrize(

@@ -27,3 +27,8 @@ def test_rejection_drops_the_least_confident_first():
 def test_equal_confidence_gains_nothing_from_rejection():
     curve = rejection_curve(np.ones(100), np.arange(100) >= 30)
     assert [point.error for point in curve] == pytest.approx([0.3] * len(curve))
+
+
+def test_rejection_goes_in_steps_of_two_percent():
+    curve = rejection_curve(np.arange(100), np.ones(100, bool))
+    assert [point.rejected for point in curve] == pytest.approx(np.linspace(0, 0.9, 46))

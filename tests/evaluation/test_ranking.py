@@ -67,3 +67,23 @@ def test_blocks_change_nothing(monkeypatch):
     whole = ranking_metrics(truth, scores)
     monkeypatch.setattr(ranking, "_BLOCK_CELLS", 50)
     assert ranking_metrics(truth, scores) == whole
+
+
+def test_mean_average_precision_is_over_the_labels_that_occur():
+    truth, scores = generated(2)
+    truth[:, 0] = False
+    expected = reference.average_precision_score(truth[:, 1:], scores[:, 1:])
+    assert ranking_metrics(truth, scores)["mean_average_precision"] == pytest.approx(expected)
+
+
+def test_of_tied_labels_the_first_is_on_top_as_in_a_prediction():
+    truth = np.eye(3, dtype=bool)[[0, 1, 2, 2]]
+    found = ranking_metrics(truth, np.zeros((4, 3)))
+    assert (found["precision_at_1"], found["precision_at_3"]) == (1 / 4, 1 / 3)
+    assert "precision_at_5" not in found
+
+
+def test_a_long_curve_is_thinned_and_its_recall_rises_to_one():
+    _, recall = precision_recall_curve(np.arange(1000.0), np.arange(0, 1000, 2), points=20)
+    assert (len(recall), recall[-1]) == (20, 1)
+    assert (np.diff(recall) > 0).all()

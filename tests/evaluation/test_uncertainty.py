@@ -42,13 +42,6 @@ def test_intervals_match_scipy(name, height):
     assert found == pytest.approx(expected, abs=0.1 * (expected.high - expected.low))
 
 
-def test_the_interval_holds_the_estimate_when_every_label_is_rare():
-    true = np.arange(600)
-    truth, predicted = np.eye(600, dtype=bool)[[true, true - true % 2]]
-    low, high = bootstrap_intervals(truth, predicted)["macro_f1"]
-    assert low < decision_metrics(truth, predicted)["macro_f1"] < high
-
-
 def test_mcnemar_matches_the_binomial_test():
     truth, first, second = systems(300, 0.1, 0.13)
     one, other = (first == truth).all(axis=1), (second == truth).all(axis=1)
@@ -97,3 +90,24 @@ def test_small_samples_intervals_cover_the_true_accuracy(size, accuracy):
         low, high = bootstrap_intervals(truth, predicted)["accuracy"]
         coverage += stats.binom.pmf(right, size, accuracy) * (low <= accuracy <= high)
     assert coverage > 0.94
+
+
+def test_intervals_stay_centred_when_resamples_lose_rare_labels():
+    true = np.arange(600)
+    truth, predicted = np.eye(600, dtype=bool)[[true, true - true % 2]]
+    low, high = bootstrap_intervals(truth, predicted)["macro_f1"]
+    assert (low + high) / 2 == pytest.approx(1 / 3, abs=0.005)
+
+
+def test_an_interval_reaches_up_to_the_share_of_documents_that_a_sample_may_miss():
+    truth, predicted = np.eye(2, dtype=bool)[[[0, 1] * 10, [0] * 20]]
+    # Every resample recalls one of the two labels.
+    unseen = stats.binomtest(0, 20).proportion_ci().high
+    expected = (0.5 - unseen / 2, 0.5 + unseen / 2)
+    assert bootstrap_intervals(truth, predicted)["macro_recall"] == pytest.approx(expected)
+
+
+def test_the_seed_fixes_intervals_and_tests():
+    truth, first, second = systems(200, 0.1, 0.11)
+    assert bootstrap_intervals(truth, first, 5) == bootstrap_intervals(truth, first, 5)
+    assert randomization_test(truth, first, second) == randomization_test(truth, first, second)

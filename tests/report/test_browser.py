@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from textsvm.config import load_config
+from textsvm.config import load_any
 from textsvm.experiment import compare, evaluate, run
 
 
@@ -95,7 +95,7 @@ def test_comparisons_open_and_sort(visit, awkward, awkward_comparison, awkward_r
 
 @pytest.mark.parametrize("config", ["federalist", "federalist-three-words", "authorship"])
 def test_an_authorship_report_opens(visit, config, tmp_path):
-    papers = load_config("federalist").data.model_dump(exclude_defaults=True)
+    papers = load_any("federalist").data.model_dump(exclude_defaults=True)
     page = visit(run(config, {"data": papers}, tmp_path))
     assert "Madison" in page.locator("main").inner_text()
     assert page.locator("figure svg").count() > 0

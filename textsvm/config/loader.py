@@ -28,7 +28,7 @@ Task = TypeVar("Task", bound=TaskSettings)
 
 def load_config(source: ConfigSource, assignments: Assignments = ()) -> Settings:
     """The settings of a categorization, from a name, a path or a dict."""
-    return cast(Settings, load_any(source, assignments))
+    return load_as(Settings, source, assignments)
 
 
 def load_as(task: type[Task], source: ConfigSource, assignments: Assignments = ()) -> Task:
