@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from textsvm.evaluation.metrics import decision_metrics
 from textsvm.evaluation.uncertainty import (
     UNITS,
     bootstrap_intervals,

@@ -1,12 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from textsvm.categorize.thresholds import DecisionRule
-from textsvm.experiment.examples import EXCERPT, _worst, excerpt
-from textsvm.experiment.given_labels import Answers
+from textsvm.experiment.answering import surest_errors
+from textsvm.experiment.examples import EXCERPT, excerpt
 
 
 def test_the_excerpt_goes_where_the_deciding_words_are():
@@ -26,6 +24,6 @@ def test_overlapping_marks_neither_repeat_nor_lose_text(text, marks):
 
 def test_a_mistake_is_as_sure_as_its_margin_under_relative_thresholds():
     rule = DecisionRule(True, np.float32([0, -0.5]), best_score_slope=0.5)
-    model, scores = SimpleNamespace(rule=rule, multilabel=True), np.float32([[3, 0]])
-    answers = Answers(["1"], ["a", "b"], np.ones((1, 2), bool), rule.decide(scores))
-    assert _worst(model, answers, scores) == [(0, 1, 0.5)]
+    scores = np.float32([[3, 0]])
+    labels, margins = surest_errors(rule, scores, np.ones((1, 2), bool), rule.decide(scores))
+    assert (labels.tolist(), margins.tolist()) == ([1], [0.5])

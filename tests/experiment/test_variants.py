@@ -1,10 +1,11 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from textsvm import TextSVMError
-from textsvm.experiment import run, variants
+from textsvm.experiment import run, show, variants
 
 SWEEP = {"compare.sweep": {"select.k": [1, "all"]}}
 
@@ -36,7 +37,7 @@ def test_without_a_test_set_every_document_is_tested_once_for_each_seed(config):
         config, {**SWEEP, "data.test": None, "compare.folds": 3, "compare.seeds": [1, 2]}
     )
     row = finished.results["variants"][0]
-    repeats = variants.read_results(finished.folder / row["folder"])["repeats"]
+    repeats = json.loads((finished.folder / row["folder"] / "results.json").read_bytes())["repeats"]
     accuracies = [repeat["metrics"]["accuracy"] for repeat in repeats]
     assert (len(accuracies), finished.results["comparison"]["documents"]) == (6, 90)
     assert row["mean"]["accuracy"] == pytest.approx(np.mean(accuracies))
@@ -47,15 +48,15 @@ def test_without_a_test_set_every_document_is_tested_once_for_each_seed(config):
 
 
 def test_finished_variants_survive_an_interruption_and_are_not_run_again(config, monkeypatch):
-    real, tried = variants.repeat, []
+    real, tried = variants.assess, []
 
-    def interrupt_the_second(settings, parts):
+    def interrupt_the_second(name, settings, *others):
         tried.append(settings.select.k)
         if len(tried) == 2:
             raise KeyboardInterrupt
-        return real(settings, parts)
+        return real(name, settings, *others)
 
-    monkeypatch.setattr(variants, "repeat", interrupt_the_second)
+    monkeypatch.setattr(variants, "assess", interrupt_the_second)
     with pytest.raises(KeyboardInterrupt):
         run(config, SWEEP, "out")
     assert {path.name for path in Path("out").iterdir()} == {"UNFINISHED.txt", "variants"}
@@ -79,6 +80,8 @@ def test_variant_names_cannot_leave_the_folder(config):
         ({"compare.variants": {"a": {"data.holdout": 0.5}}}, "share their documents"),
         ({**SWEEP, "compare.baseline": "k=al"}, "Did you mean 'k=all'"),
         ({"compare.sweep": {"select.k": [1], "model.C": [1]}}, "one key"),
+        ({"compare.variants": {"a": {}, "b": {"model.learner": "bayes"}}}, "'b'.*no 'bayes'"),
+        ({"compare.variants": {"a": {"attribution.method": "l1"}}}, "does not use"),
         ({"compare.folds": 3}, "Remove one of the two"),
         ({**SWEEP, "data.train": "absent.csv"}, "absent.csv"),
     ],
@@ -87,3 +90,41 @@ def test_a_comparison_that_cannot_run_is_refused_and_leaves_nothing(config, chan
     with pytest.raises(TextSVMError, match=message):
         run(config, changes, "out")
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("changes", [{}, SWEEP])
+def test_seeds_that_agree_still_show_the_interval_for_the_test_set(config, changes, capsys):
+    finished = run(config, {**changes, "compare.seeds": [1, 2], "report.page": True})
+    variant = finished.results["variants"][-1]
+    low, high = variant["intervals"]["accuracy"]
+    assert variant["spread"]["accuracy"] == 0
+    assert low < 0.85 < 28 / 30 < high
+    show(finished)
+    digits = 3 if changes else 4
+    assert f"{low:.{digits}f}" in capsys.readouterr().out
+    for file in ("comparison.md", "comparison.tex", "report.html"):
+        assert f"{low:.3f}" in (finished.folder / file).read_text("utf-8")
+
+
+def test_cross_validation_reports_on_the_answers_of_all_folds(config, write, records):
+    write("train.jsonl", [*records[:45], ("odd", "Parcel courier late", "login"), *records[45:90]])
+    finished = run(config, {"data.test": None, "compare.folds": 3, "report.page": True})
+    results = finished.results
+    assert results["confusions"] == [{"true": "login", "predicted": "shipping", "documents": 1}]
+    [mistake] = results["mistakes"]
+    assert mistake["id"] == "odd"
+    assert ["Parcel", 1] in mistake["excerpt"]
+    assert sum(bin["documents"] for bin in results["curves"]["calibration"]) == 91
+    assert all(item["setting"] != "compare.folds: 5" for item in results["advice"])
+    figures = {path.stem for path in finished.folder.glob("figures/*")}
+    assert figures == {"precision_recall", "confusion_matrix", "calibration", "rejection"}
+    assert "winner" not in (finished.folder / "report.html").read_text("utf-8")
+
+
+def test_results_come_as_data_frames(config):
+    finished = run(config, SWEEP)
+    variants = finished.table("variants").set_index("name")
+    assert variants.loc["k=all", "metrics.accuracy"] == pytest.approx(28 / 30)
+    assert finished.table("per_label")["support"].sum() == 30
+    with pytest.raises(TextSVMError, match="Did you mean 'per_label'"):
+        finished.table("per-label")

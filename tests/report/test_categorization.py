@@ -1,13 +1,14 @@
 import csv
-import json
 from xml.etree import ElementTree
 
 from textsvm.experiment import show
+from textsvm.experiment.folder import read_results
 from textsvm.report.categorization_report import write_report
+from textsvm.report.results import CategorizationResults
 
 
 def test_the_page_comes_from_results_json_alone(awkward_run, tmp_path):
-    write_report(tmp_path, json.loads((awkward_run.folder / "results.json").read_bytes()))
+    write_report(tmp_path, read_results(awkward_run.folder, CategorizationResults))
     page = (awkward_run.folder / "report.html").read_bytes()
     assert (tmp_path / "report.html").read_bytes() == page
 

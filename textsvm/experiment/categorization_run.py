@@ -1,5 +1,6 @@
-"""Train and test one model, or test a saved one."""
+"""Train and test one set of settings, or test a saved model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from textsvm.categorize.dataset import Dataset
@@ -9,81 +10,66 @@ from textsvm.categorize.training import train
 from textsvm.config import Settings, load_config
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import open_corpus
-from textsvm.experiment import advice, examples
-from textsvm.experiment.folder import Results, Run, provenance, run_folder, write_results
-from textsvm.experiment.given_labels import write_answers
-from textsvm.experiment.measuring import measure_model, score
-from textsvm.experiment.parts import digest, read_parts
+from textsvm.experiment import examples
+from textsvm.experiment.advice import advised
+from textsvm.experiment.answering import answer, write_answers
+from textsvm.experiment.folder import Run, as_json, provenance, run_folder, write_results
+from textsvm.experiment.measuring import measure
+from textsvm.experiment.parts import Parts, digest, read_parts
+from textsvm.experiment.repeats import seeded, train_and_test
 from textsvm.report.categorization_report import write_report
+from textsvm.report.results import CategorizationResults, EvaluatedFiles
 from textsvm.runtime import progress
-
-STRONGEST_WORDS = 5
-
-
-def _assess(
-    model: Model, test: Dataset, trained_on: Dataset | None, settings: Settings, folder: Path
-) -> Results:
-    """Write the model's answers, and return what can be said of them."""
-    with progress.stage("Predicting"):
-        scored = score(model, test)
-        write_answers(folder, scored)
-    with progress.stage("Measuring"):
-        results = measure_model(model, scored, trained_on)
-        results["copies"] = (
-            None if trained_on is None else examples.copies(trained_on, test, scored)
-        )
-    results["mistakes"] = []
-    if settings.report.page:
-        with progress.stage("Explaining"):
-            for label, row in enumerate(results["per_label"][: len(model.labels)]):
-                row["strongest"] = [term for term, _ in model.strongest(label, STRONGEST_WORDS)]
-            results["mistakes"] = examples.mistakes(model, test, scored, settings.report.examples)
-    return {
-        **advice.describe(model),
-        **results,
-        "model": model.summary.to_json(),
-        "mislabelled": [],
-    }
-
-
-def _finish(folder: Path, results: Results, model: Model, settings: Settings) -> Results:
-    results["notices"] = list(dict.fromkeys([*results["notices"], *advice.notices(results)]))
-    results["advice"] = advice.advice(results, model.settings)
-    results = write_results(folder, results)
-    if settings.report.page:
-        with progress.stage("Drawing the report"):
-            write_report(folder, results)
-    return results
 
 
 def run_categorization(settings: Settings, out: str | Path | None) -> Run:
     with run_folder(settings.name, out) as (draft, folder), progress.timed() as seconds:
         parts = read_parts(settings)
-        assert parts.test is not None
-        training = train(parts.train, settings, parts.validation)
-        model, held_out = training.model, training.held_out
-        with progress.stage("Saving the model"):
-            save_model(model, draft / "model.tsvm")
-        results = {
-            "task": "categorize",
-            "name": settings.name,
-            "corpus": Path(parts.train.corpus.name).name,
-            "split": parts.split,
-            **_assess(model, parts.test, parts.train, settings, draft),
-            "trials": training.trials,
-            "diagnostics": training.diagnostics or {},
-            "notices": [*parts.notices(), *training.notices],
-        }
-        if settings.report.page and held_out is not None and len(held_out.documents):
-            with progress.stage("Explaining"):
-                results["mislabelled"] = examples.mislabelled(
-                    model,
-                    parts.train,
-                    held_out,
-                    settings.report.examples,
-                )
-        results["provenance"] = provenance(settings, parts.digests(), seconds)
-        return Run(folder, _finish(draft, results, model, settings), model)
+        model, results = assess(settings.name, settings, parts, draft, seconds)
+        results = replace(results, notices=[*parts.notices(), *results.notices])
+        if settings.report.page:
+            results = examples.illustrated(results, model, parts.tested, parts.train)
+        return _finish(results, model, draft, folder, page=settings.report.page)
+
+
+def assess(
+    name: str, settings: Settings, parts: Parts, folder: Path, seconds: dict[str, float]
+) -> tuple[Model, CategorizationResults]:
+    """Train, test and measure, and write the model and its answers into `folder`.
+
+    The results' provenance takes its times from `seconds`, which go on counting.
+    """
+    outcome, test = train_and_test(settings, parts), parts.tested
+    answers = outcome.first.answers
+    training = outcome.first.training or train(parts.train, seeded(settings)[0], parts.validation)
+    model = training.model
+    with progress.stage("Saving the model"):
+        save_model(model, folder / "model.tsvm")
+        write_answers(folder, test, answers)
+    with progress.stage("Explaining"):
+        doubtful = examples.mislabelled(training, parts.train, examples.quota(settings))
+    with progress.stage("Measuring"):
+        record = provenance(settings, parts.digests(), seconds)
+        results = measure(
+            model, test, answers, parts.train, name=name, split=parts.split, provenance=record
+        )
+        # Folds keep copies on one side, so only a test set can hold any.
+        copies = None if parts.test is None else examples.copies(parts.train, test, answers)
+    results = replace(
+        results,
+        mean=outcome.mean,
+        spread=outcome.spread,
+        repeats=outcome.repeats,
+        training_scores=outcome.training_scores,
+        copies=copies,
+        mistakes=outcome.first.mistakes,
+        mislabelled=doubtful,
+        trials=training.trials,
+        diagnostics=as_json(training.diagnostics or {}),
+        notices=training.notices,
+    )
+    can_cross_validate = not (parts.folds or settings.data.test or settings.data.date_column)
+    return model, advised(results, model.settings, can_cross_validate=can_cross_validate)
 
 
 def evaluate(
@@ -93,22 +79,45 @@ def evaluate(
     data_settings: DataSettings | None = None,
 ) -> Run:
     """Measure a saved model on labelled documents, and write a run folder."""
-    model = load_model(Path(model_path))
-    name = Path(model_path).stem
+    model, name = load_model(Path(model_path)), Path(model_path).stem
     settings = load_config(model.settings, {"data.test": str(data), "report.page": True})
     with run_folder(name, out) as (draft, folder), progress.timed() as seconds:
         corpus = open_corpus(data, data_settings, expected=model.expected)
         test = Dataset.read(corpus, settings, model.labels)
-        results = {
-            "task": "categorize",
-            "name": name,
-            "corpus": Path(data).name,
-            "split": "the given documents",
-            "evaluated": {"model": str(Path(model_path).resolve()), "data": settings.data.test},
-            **_assess(model, test, None, settings, draft),
-            "trials": [],
-            "diagnostics": {},
-            "notices": test.notices,
-            "provenance": provenance(settings, {"test": digest(test)}, seconds),
-        }
-        return Run(folder, _finish(draft, results, model, settings), model)
+        with progress.stage("Predicting"):
+            answers = answer(model, test)
+            write_answers(draft, test, answers)
+        with progress.stage("Measuring"):
+            record = provenance(settings, {"test": digest(test)}, seconds)
+            results = measure(
+                model,
+                test,
+                answers,
+                None,
+                name=name,
+                split="the given documents",
+                provenance=record,
+            )
+        results = replace(
+            results,
+            evaluated=EvaluatedFiles(
+                model=str(Path(model_path).resolve()), data=str(settings.data.test)
+            ),
+            mistakes=examples.mistakes(model, test, answers, examples.quota(settings)),
+            notices=test.notices,
+        )
+        results = advised(results, model.settings, can_cross_validate=False)
+        return _finish(
+            examples.illustrated(results, model, test, None), model, draft, folder, page=True
+        )
+
+
+def _finish(
+    results: CategorizationResults, model: Model, draft: Path, folder: Path, *, page: bool
+) -> Run:
+    results = replace(results, notices=list(dict.fromkeys(results.notices)))
+    written = write_results(draft, results)
+    if page:
+        with progress.stage("Drawing the report"):
+            write_report(draft, results)
+    return Run(folder, written, model, outcome=results)

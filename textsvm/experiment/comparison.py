@@ -1,105 +1,119 @@
 """Set several systems' answers on the same documents side by side."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
+from textsvm.config.section import Metric
 from textsvm.corpus.labels import number_labels
 from textsvm.errors import ConfigError, suggest
 from textsvm.evaluation import uncertainty
 from textsvm.evaluation.metrics import decision_metrics
-from textsvm.experiment.folder import (
-    Results,
-    Run,
-    provenance,
-    run_folder,
-    write_results,
-)
-from textsvm.experiment.systems import Labels, System, true_labels
+from textsvm.experiment.folder import Run, provenance, run_folder, write_results
+from textsvm.experiment.systems import LabelsById, System, true_labels
+from textsvm.numerics.rows import Rows
 from textsvm.report.comparison_report import write_comparison
+from textsvm.report.comparison_results import ComparedRuns, ComparisonSummary, VariantMeasures
+from textsvm.report.wording import counted
 from textsvm.runtime import progress
 
-METRICS = ("accuracy", "micro_f1", "macro_f1")
 
-
-def _summary(system: System, truth: np.ndarray, predicted: np.ndarray, seed: int) -> Results:
-    results = system.results
-    metrics = results.get("metrics", {}) | decision_metrics(truth, predicted)
-    repeats = [repeat["metrics"] for repeat in results.get("repeats", [])]
-    summary = {
-        "name": system.name,
-        **{key: results.get(key) for key in ("pipeline", "cleaning", "split")},
-        "metrics": metrics,
-        "intervals": uncertainty.bootstrap_intervals(truth, predicted, seed),
-        "repeats": max(len(repeats), 1),
-        "seconds": sum(results["provenance"]["seconds"].values()) if results else None,
-    }
-    if len(repeats) > 1:
-        values = {name: [repeat[name] for repeat in repeats] for name in repeats[0]}
-        summary["mean"] = {name: float(np.mean(each)) for name, each in values.items()}
-        summary["spread"] = {name: float(np.std(each, ddof=1)) for name, each in values.items()}
-    return summary
+@dataclass(frozen=True)
+class ComparedSystems:
+    multilabel: bool
+    summary: ComparisonSummary
+    variants: list[VariantMeasures]
+    notices: list[str]
 
 
 def compare_systems(
-    systems: Sequence[System], true: Labels, baseline: str | None, metric: str, seed: int = 0
-) -> Results:
+    systems: Sequence[System], true: LabelsById, baseline: str | None, metric: str, seed: int = 0
+) -> ComparedSystems:
     """Measure each system, and test it against the baseline. Training scores pick the winner."""
     names = [system.name for system in systems]
-    baseline = names[0] if baseline is None else baseline
-    for setting, value, valid in (
-        ("baseline", baseline, names),
-        ("metric", metric, ("auto", *METRICS)),
-    ):
-        if value not in valid:
-            raise ConfigError(f"{setting}: there is no '{value}'. {suggest(value, valid)}")
-    given = [system.answers.in_order_of(true) for system in systems]
-    labelling = number_labels([*true.labels, *chain(*given)])
-    size = len(true.ids)
-
-    def mask(part: int) -> np.ndarray:
-        return labelling.targets.between(part * size, (part + 1) * size).to_mask()
-
-    truth, reference = mask(0), mask(1 + names.index(baseline))
-    multilabel = max(map(len, true.labels)) > 1 or any(
-        system.results.get("multilabel") for system in systems
-    )
-    if metric == "auto":
+    baseline = _one_of(names, names[0] if baseline is None else baseline, "baseline")
+    multilabel = max(map(len, true.labels)) > 1 or any(s.run and s.run.multilabel for s in systems)
+    if _one_of(get_args(Metric), metric, "metric") == "auto":
         metric = "micro_f1" if multilabel else "accuracy"
-    reference_value = decision_metrics(truth, reference)[metric]
-    rows = []
-    notices = list(labelling.notices)
-    for part, system in enumerate(systems, 1):
-        predicted = mask(part)
-        row = _summary(system, truth, predicted, seed)
-        row["training_score"] = system.results.get("training_scores", {}).get(metric)
-        if system.name != baseline:
-            row["difference"] = row["metrics"][metric] - reference_value
-            row["p"] = (
-                uncertainty.mcnemar_test(truth, reference, predicted)
-                if metric == "accuracy"
-                else uncertainty.randomization_test(truth, reference, predicted, seed)[metric]
-            )
-        if not (predicted.any(axis=0) & truth.any(axis=0)).any():
-            notices.append(f"{system.name} gives none of the true labels. Are they named alike?")
-        rows.append(row)
-    tested = [row for row in rows if "p" in row]
-    for row, adjusted in zip(tested, uncertainty.holm([row["p"] for row in tested]), strict=True):
-        row["p_holm"] = adjusted
-    scores = [row["training_score"] for row in rows]
-    return {
-        "multilabel": multilabel,
-        "comparison": {
-            "documents": size,
-            "metric": metric,
-            "baseline": baseline,
-            "winner": None if None in scores else names[int(np.argmax(scores))],
-        },
-        "variants": rows,
-        "notices": notices,
+
+    truth, predictions, notices = _aligned(systems, true)
+    variants = {s.name: _measured(s, truth, predictions[s.name], metric, seed) for s in systems}
+    p_values = {
+        name: _p_value(truth, predictions[baseline], predictions[name], metric, seed)
+        for name in names
+        if name != baseline
     }
+    for name, corrected in zip(p_values, uncertainty.holm([*p_values.values()]), strict=True):
+        gain = variants[name].metrics[metric] - variants[baseline].metrics[metric]
+        variants[name] = replace(
+            variants[name], difference=gain, p=p_values[name], p_holm=corrected
+        )
+
+    scores = {n: v.training_score for n, v in variants.items() if v.training_score is not None}
+    winner = max(scores, key=scores.__getitem__) if len(scores) == len(names) else None
+    summary = ComparisonSummary(
+        documents=len(true.ids), metric=metric, baseline=baseline, winner=winner
+    )
+    return ComparedSystems(multilabel, summary, list(variants.values()), notices)
+
+
+def _one_of(valid: Sequence[str], value: str, setting: str) -> str:
+    if value not in valid:
+        raise ConfigError(f"{setting}: there is no '{value}'. {suggest(value, valid)}")
+    return value
+
+
+def _aligned(
+    systems: Sequence[System], true: LabelsById
+) -> tuple[Rows, dict[str, Rows], list[str]]:
+    """The true labels and each system's, with the same rows and columns, and any notices."""
+    given = [system.answers.in_order_of(true) for system in systems]
+    labelling, size = number_labels([*true.labels, *chain(*given)]), len(true.ids)
+    truth, predictions, notices = labelling.targets.between(0, size), {}, list(labelling.notices)
+    for place, system in enumerate(systems, 1):
+        predictions[system.name] = labelling.targets.between(place * size, (place + 1) * size)
+        if not np.isin(predictions[system.name].indices, truth.indices).any():
+            notices.append(f"{system.name} gives none of the true labels. Are they named alike?")
+    if true.unknown:
+        notices.append(
+            f"{true.path}: {counted(len(true.unknown), 'row')} left out for want of a label."
+        )
+    return truth, predictions, notices
+
+
+def _measured(
+    system: System, truth: Rows, predicted: Rows, metric: str, seed: int
+) -> VariantMeasures:
+    measures = VariantMeasures(
+        name=system.name,
+        metrics=decision_metrics(truth, predicted),
+        intervals=uncertainty.bootstrap_intervals(truth, predicted, seed),
+    )
+    if (run := system.run) is None:
+        return measures
+    return replace(
+        measures,
+        metrics=run.metrics | measures.metrics,
+        mean=run.mean,
+        spread=run.spread,
+        repeats=len(run.repeats) if run.mean else 1,
+        seeds=run.seeds if run.mean else 1,
+        pipeline=run.pipeline,
+        cleaning=run.cleaning,
+        split=run.split,
+        seconds=sum(run.provenance.seconds.values()),
+        training_score=run.training_scores.get(metric),
+    )
+
+
+def _p_value(truth: Rows, first: Rows, second: Rows, metric: str, seed: int) -> float:
+    if metric == "accuracy":
+        return uncertainty.mcnemar_test(truth, first, second)
+    return uncertainty.randomization_test(truth, first, second, seed)[metric]
 
 
 def compare(
@@ -129,14 +143,18 @@ def compare(
         hashes = {
             f"{part} in {system.name}": digest
             for system in systems
-            for part, digest in system.results.get("provenance", {}).get("data", {}).items()
+            if system.run
+            for part, digest in system.run.provenance.data.items()
         }
-        results = {
-            "task": "compare",
-            "name": "comparison",
-            "sources": [str(path.resolve()) for path in paths],
-            **compared,
-            "provenance": provenance(None, hashes, seconds),
-        }
+        results = ComparedRuns(
+            task="compare",
+            name="comparison",
+            sources=[str(path.resolve()) for path in paths],
+            multilabel=compared.multilabel,
+            comparison=compared.summary,
+            variants=compared.variants,
+            notices=compared.notices,
+            provenance=provenance(None, hashes, seconds),
+        )
         write_comparison(draft, results)
-        return Run(folder, write_results(draft, results))
+        return Run(folder, write_results(draft, results), outcome=results)

@@ -4,11 +4,8 @@ from pathlib import Path
 
 from textsvm.config import Assignments, ConfigSource, Settings, load_any
 from textsvm.config.tasks import AttributionTask
-from textsvm.experiment.categorization_run import run_categorization
+from textsvm.experiment.categorization_task import run_categorization_task, show_categorization_task
 from textsvm.experiment.folder import Run
-from textsvm.experiment.variants import run_variants
-from textsvm.report.categorization_report import show_categorization
-from textsvm.report.comparison_report import show_comparison
 from textsvm.report.terminal import say, warn
 
 
@@ -28,9 +25,7 @@ def run(
 
         return run_attribution(settings, out)
     assert isinstance(settings, Settings)
-    if settings.compare.wanted:
-        return run_variants(settings, out)
-    return run_categorization(settings, out)
+    return run_categorization_task(settings, out)
 
 
 def show(run: Run) -> None:
@@ -41,9 +36,7 @@ def show(run: Run) -> None:
         from textsvm.report.attribution_report import show_attribution
 
         show_attribution(run.outcome)
-    elif "variants" in results:
-        show_comparison(results)
     else:
-        show_categorization(results)
+        show_categorization_task(run.outcome)
     page = run.folder / "report.html"
     say(f"\nReport: {page}" if page.exists() else f"\nResults: {run.folder / 'results.json'}")

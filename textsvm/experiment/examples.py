@@ -1,21 +1,134 @@
 """Documents worth reading: confident mistakes, doubtful labels and copies across the split."""
 
+from dataclasses import replace
+from typing import TypeVar
+
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
-from textsvm.categorize.validation import HeldOut
-from textsvm.evaluation.metrics import count, places
-from textsvm.experiment.folder import Results
-from textsvm.experiment.given_labels import Answers
-from textsvm.experiment.measuring import Scored
-from textsvm.features.documents import Documents
+from textsvm.categorize.training import Training
+from textsvm.config import Settings
+from textsvm.evaluation.metrics import count
+from textsvm.experiment.answering import Answers, label_names, surest_errors
+from textsvm.report.results import (
+    CategorizationResults,
+    CopiedDocument,
+    CopiesInTest,
+    DecidingTerm,
+    QuotedDocument,
+)
+from textsvm.runtime import progress
 
+AnyResults = TypeVar("AnyResults", bound=CategorizationResults)
+#: About how many characters of a document are shown.
 EXCERPT = 360
 DECIDING_TERMS = 6
+STRONGEST_WORDS = 5
 MOST_COPIES = 200
 #: How far past its threshold an out-of-fold score must be to cast doubt on a label.
 DOUBTFUL_MARGIN = 0.4
+#: One fold may hold all the documents of a rarer label. Missing it then says nothing.
+FEWEST_TO_DOUBT = 5
+
+
+def quota(settings: Settings) -> int:
+    """How many documents of each kind to quote."""
+    return settings.report.examples if settings.report.page else 0
+
+
+def mistakes(model: Model, test: Dataset, answers: Answers, limit: int) -> list[QuotedDocument]:
+    """The test documents with the surest errors."""
+    worst = _largest(answers.error_margin, limit)
+    labels, margins = answers.error_label[worst], answers.error_margin[worst]
+    return _quote(model, test, worst, answers.chosen[worst], labels, margins)
+
+
+def mislabelled(training: Training, dataset: Dataset, limit: int) -> list[QuotedDocument]:
+    """Training documents whose out-of-fold scores flatly contradict their labels."""
+    model, held_out = training.model, training.held_out
+    if not limit or held_out is None or not len(held_out.documents):
+        return []
+    chosen = model.rule.decide(held_out.scores)
+    labels, margins = surest_errors(model.rule, held_out.scores, held_out.truth, chosen)
+    has_rare_label = held_out.truth[:, dataset.label_sizes < FEWEST_TO_DOUBT].any(axis=1)
+    margins[has_rare_label | (margins <= DOUBTFUL_MARGIN)] = -np.inf
+    worst = _largest(margins, limit)
+    rows = held_out.documents[worst]
+    return _quote(model, dataset, rows, chosen[worst], labels[worst], margins[worst])
+
+
+def _largest(margins: np.ndarray, limit: int) -> np.ndarray:
+    order = np.argsort(-margins, kind="stable")[:limit]
+    return order[margins[order] > -np.inf]
+
+
+def _quote(
+    model: Model,
+    dataset: Dataset,
+    rows: np.ndarray,
+    chosen: np.ndarray,
+    labels: np.ndarray,
+    margins: np.ndarray,
+) -> list[QuotedDocument]:
+    """These rows of the dataset, without their texts. The other arrays have a row for each."""
+    if not len(rows):
+        return []
+    rising, places = np.unique(rows, return_inverse=True)
+    documents = dataset.documents.take(rising)
+    explanations = model.explain(documents, labels.tolist(), DECIDING_TERMS, places.tolist())
+    return [
+        QuotedDocument(
+            id=dataset.ids[row],
+            row=row,
+            true=label_names(dataset.labels, dataset.targets.row(row)[0]),
+            predicted=label_names(dataset.labels, np.flatnonzero(chosen[i])),
+            label=explanations[i].label,
+            margin=float(margins[i]),
+            terms=[
+                DecidingTerm(term=term, contribution=contribution)
+                for term, contribution in explanations[i].terms
+            ],
+        )
+        for i, row in enumerate(rows.tolist())
+    ]
+
+
+def illustrated(
+    results: AnyResults, model: Model, test: Dataset, trained_on: Dataset | None
+) -> AnyResults:
+    """The results with what only the page needs: excerpts, and each label's strongest words.
+
+    This reads the corpus again, so of a comparison's variants only the winner gets it.
+    """
+    with progress.stage("Explaining"):
+        per_label = [
+            replace(row, strongest=[term for term, _ in model.strongest(label, STRONGEST_WORDS)])
+            for label, row in enumerate(results.per_label[: len(model.labels)])
+        ]
+        return replace(
+            results,
+            per_label=per_label + results.per_label[len(per_label) :],
+            mistakes=_with_excerpts(results.mistakes, model, test),
+            mislabelled=_with_excerpts(results.mislabelled, model, trained_on),
+        )
+
+
+def _with_excerpts(
+    quoted: list[QuotedDocument], model: Model, dataset: Dataset | None
+) -> list[QuotedDocument]:
+    if not quoted or dataset is None or dataset.documents.vectors is not None:
+        return quoted
+    rows = sorted(document.row for document in quoted)
+    texts = dict(zip(rows, dataset.documents.read_texts(np.array(rows)), strict=True))
+
+    def marked(document: QuotedDocument) -> QuotedDocument:
+        text, weights = texts[document.row], {t.term: t.contribution for t in document.terms}
+        found = model.locate(text, list(weights))
+        spans = [(start, end, weights[term]) for start, end, term in found]
+        return replace(document, excerpt=excerpt(text, spans))
+
+    return list(map(marked, quoted))
 
 
 def excerpt(text: str, spans: list[tuple[int, int, float]]) -> list[tuple[str, int]]:
@@ -23,6 +136,7 @@ def excerpt(text: str, spans: list[tuple[int, int, float]]) -> list[tuple[str, i
     spans = sorted(spans)
     start = 0
     if spans and len(text) > EXCERPT:
+        # Find the span that opens the heaviest passage, and show a little of what precedes it.
         starts = np.array([span[0] for span in spans])
         weights = np.cumsum([0, *(abs(span[2]) for span in spans)])
         within = weights[np.searchsorted(starts, starts + 0.8 * EXCERPT)] - weights[:-1]
@@ -44,96 +158,22 @@ def excerpt(text: str, spans: list[tuple[int, int, float]]) -> list[tuple[str, i
     return [piece for piece in pieces if piece[0]]
 
 
-def _texts(dataset: Dataset, rows: list[int]) -> list[str]:
-    """The texts of these rows, read again from the corpus, and no further than need be."""
-    rising = np.unique(np.array(rows, np.int64))
-    found = dict(zip(rising.tolist(), dataset.documents.read_texts(rising), strict=True))
-    return [found[row] for row in rows]
-
-
-def _evidence(model: Model, document: Documents, text: str, label: int) -> Results:
-    [explanation] = model.explain(document, [label], DECIDING_TERMS)
-    weights = dict(explanation.terms)
-    spans = model.locate(text, list(weights))
-    return {
-        "terms": [{"term": term, "contribution": weight} for term, weight in weights.items()],
-        "excerpt": excerpt(text, [(start, end, weights[term]) for start, end, term in spans]),
-    }
-
-
-def _worst(model: Model, answers: Answers, scores: np.ndarray) -> list[tuple[int, int, float]]:
-    """(document, label, margin) for each document's surest error, the surest first."""
-    known = scores.shape[1]
-    truth, predicted = answers.truth[:, :known], answers.predicted[:, :known]
-    documents, labels = places(truth != predicted if model.multilabel else predicted > truth)
-    margins = model.rule.margins(scores)[documents, labels]
-    if model.multilabel:
-        margins = margins * np.where(truth[documents, labels], -1, 1)
-    order = np.argsort(-margins, kind="stable")
-    order = order[np.sort(np.unique(documents[order], return_index=True)[1])]
-    return list(zip(*(a[order].tolist() for a in (documents, labels, margins)), strict=True))
-
-
-def _quote(
-    model: Model,
-    dataset: Dataset,
-    answers: Answers,
-    errors: list[tuple[int, int, float]],
-    rows: list[int],
-) -> list[Results]:
-    texts = [""] * len(rows) if dataset.documents.vectors else _texts(dataset, rows)
-    alone = [dataset.documents.take(np.array([row])) for row in rows]
-    return [
-        {
-            "id": answers.ids[row],
-            "true": answers.names(answers.truth[row]),
-            "predicted": answers.names(answers.predicted[row]),
-            "label": answers.labels[label],
-            "margin": margin,
-            **(_evidence(model, document, text, label) if text else {"terms": [], "excerpt": []}),
-        }
-        for (row, label, margin), text, document in zip(errors, texts, alone, strict=True)
-    ]
-
-
-def mistakes(model: Model, test: Dataset, scored: Scored, limit: int) -> list[Results]:
-    errors = _worst(model, scored, scored.scores)[:limit]
-    return _quote(model, test, scored, errors, [row for row, _, _ in errors])
-
-
-def mislabelled(model: Model, dataset: Dataset, held_out: HeldOut, limit: int) -> list[Results]:
-    """Training documents whose out-of-fold scores flatly contradict their labels."""
-    rows, scores, truth = held_out.documents, held_out.scores, held_out.truth
-    answers = Answers(
-        [dataset.ids[row] for row in rows], dataset.labels, truth, model.rule.decide(scores)
-    )
-    # A fold may hold all that there is of a very rare label; missing it then says nothing.
-    rare = dataset.label_sizes < 5
-    errors = [
-        (row, label, margin)
-        for row, label, margin in _worst(model, answers, scores)
-        if margin > DOUBTFUL_MARGIN and not rare[truth[row]].any()
-    ][:limit]
-    return _quote(model, dataset, answers, errors, [rows[row] for row, _, _ in errors])
-
-
-def copies(train: Dataset, test: Dataset, answers: Answers) -> Results:
-    """The test documents that also occur in training, and the accuracy on the others."""
+def copies(train: Dataset, test: Dataset, answers: Answers) -> CopiesInTest:
     prints, first = np.unique(train.fingerprints, return_index=True)
     nearest = np.searchsorted(prints, test.fingerprints).clip(max=len(prints) - 1)
     copied = prints[nearest] == test.fingerprints
     listed = np.flatnonzero(copied)[:MOST_COPIES]
-    others = count(answers.truth, answers.predicted)[0].exact[~copied]
-    return {
-        "documents": int(copied.sum()),
-        "accuracy_without": float(others.mean()) if len(others) else None,
-        "pairs": [
-            {
-                "id": test.ids[row],
-                "labels": answers.names(answers.truth[row]),
-                "training_id": train.ids[twin],
-                "training_labels": [train.labels[label] for label in train.targets.row(twin)[0]],
-            }
+    others = count(test.targets, answers.predicted(test))[0].exact[~copied]
+    return CopiesInTest(
+        documents=int(copied.sum()),
+        accuracy_without=float(others.mean()) if len(others) else None,
+        pairs=[
+            CopiedDocument(
+                id=test.ids[row],
+                labels=label_names(test.labels, test.targets.row(row)[0]),
+                training_id=train.ids[twin],
+                training_labels=label_names(train.labels, train.targets.row(twin)[0]),
+            )
             for row, twin in zip(listed, first[nearest[listed]], strict=True)
         ],
-    }
+    )

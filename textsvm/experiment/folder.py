@@ -1,38 +1,60 @@
 """A run's folder, and the record of what is needed to repeat it."""
 
 import platform
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
+from pydantic import TypeAdapter, ValidationError
 
 from textsvm import __version__
 from textsvm.config import dump_config
 from textsvm.config.section import TaskSettings
-from textsvm.errors import DataError, TextSVMError
+from textsvm.errors import DataError, TextSVMError, suggest
 from textsvm.files.storage import new_folder, replacing
+from textsvm.report.results import Provenance
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from textsvm.categorize.model import Model
 
-#: What `results.json` holds.
-Results = dict[str, Any]
+Typed = TypeVar("Typed")
 _JSON = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    results: Results
+    #: What `results.json` holds.
+    results: dict[str, Any]
     model: "Model | None" = None
     #: The same results as the task's own dataclass, which reports are drawn from.
     outcome: Any = None
+
+    def table(self, key: str) -> "pd.DataFrame":
+        """A list of records in `results`, such as `per_label` or `variants`, as a data frame.
+
+        Nested values get columns of their own, such as `metrics.accuracy`.
+        """
+        import pandas as pd
+
+        tables = {
+            name: rows
+            for name, rows in self.results.items()
+            if isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
+        }
+        if key not in tables:
+            raise TextSVMError(f"The results have no table '{key}'. {suggest(key, tables)}")
+        return pd.json_normalize(tables[key])
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -71,39 +93,87 @@ def run_folder(name: str, out: str | Path | None) -> Iterator[tuple[Path, Path]]
         raise
 
 
-def provenance(
-    settings: TaskSettings | None, hashes: Mapping[str, str], seconds: Mapping[str, float]
-) -> Results:
-    """The `provenance` of results. `hashes` is by part of the data; `seconds` by stage."""
-    libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}
+@contextmanager
+def resumable_folder(name: str, out: str | Path | None, inner: str) -> Iterator[Path]:
+    """Yield a run's folder, marked as unfinished until the block ends well.
+
+    What is finished in its folder `inner` survives an interruption, and `out` may name it again.
+    """
+    folder = claim_folder(name) if out is None else Path(out)
+    marker = folder / "UNFINISHED.txt"
+    is_new = out is None or not folder.exists()
+    if not marker.is_file():
+        with new_folder(folder) as draft:
+            (draft / inner).mkdir()
+            (draft / marker.name).write_text(
+                f"This comparison has not finished. What has is in {inner}/.\n"
+                "To go on from there, run the same command with --out and this folder.\n"
+            )
+    try:
+        yield folder
+    except BaseException:
+        with suppress(OSError):  # `rmdir` fails as soon as there is something to keep.
+            (folder / inner).rmdir()
+            marker.unlink()
+            if is_new:
+                folder.rmdir()
+        raise
+    marker.unlink()
+
+
+def inner_folders(parent: Path, names: Iterable[str]) -> dict[str, Path]:
+    """A numbered folder for each name, which cannot lead out of `parent` whatever the name."""
     return {
-        "created": datetime.now().astimezone().isoformat(" ", "seconds"),
-        "seed": settings.seed if settings else None,
-        "data": dict(hashes),
-        "versions": {"textsvm": __version__, "python": platform.python_version(), **libraries},
-        "seconds": dict(seconds),
-        "config": dump_config(settings) if settings else None,
+        name: parent / re.sub(r"[^\w.]+", "-", f"{number:02} {name[:50]}").rstrip("-.")
+        for number, name in enumerate(names, 1)
     }
 
 
-def write_results(folder: Path, results: Results) -> Results:
+def provenance(
+    settings: TaskSettings | None, hashes: Mapping[str, str], seconds: dict[str, float]
+) -> Provenance:
+    """`hashes` is by part of the data. `seconds` is kept as it is, so later stages count too."""
+    libraries = {name: version(name) for name in ("numpy", "scipy", "numba")}
+    return Provenance(
+        created=datetime.now().astimezone().isoformat(" ", "seconds"),
+        seed=settings.seed if settings else None,
+        data=dict(hashes),
+        versions={"textsvm": __version__, "python": platform.python_version(), **libraries},
+        seconds=seconds,
+        config=dump_config(settings) if settings else None,
+    )
+
+
+def as_json(results: Any) -> Any:
+    """Dataclasses and arrays as dicts and lists."""
+    return orjson.loads(_encoded(results))
+
+
+def _encoded(results: Any) -> bytes:
+    # Of our types, orjson does not know named tuples.
+    return orjson.dumps(results, default=list, option=_JSON)
+
+
+def write_results(folder: Path, results: Any) -> dict[str, Any]:
     """Write `config.yaml` and `results.json`, and return the results as that file has them."""
-    encoded = orjson.dumps(results, option=_JSON)
-    if config := results["provenance"]["config"]:
+    encoded = _encoded(results)
+    written: dict[str, Any] = orjson.loads(encoded)
+    if config := written["provenance"]["config"]:
         (folder / "config.yaml").write_text(config, "utf-8")
-    with replacing(folder / "results.json") as partial:
-        partial.write_bytes(encoded)
-    return orjson.loads(encoded)
+    with replacing(folder / "results.json") as draft:
+        draft.write_bytes(encoded)
+    return written
 
 
-def read_results(folder: Path) -> Results:
+def read_results(folder: Path, kind: type[Typed]) -> Typed:
+    """As much of a folder's `results.json` as this dataclass holds."""
     try:
-        results = orjson.loads((folder / "results.json").read_bytes())
-    except (OSError, orjson.JSONDecodeError):
-        results = None
-    if not isinstance(results, dict) or "provenance" not in results:
+        return _reader(kind).validate_json((folder / "results.json").read_bytes())
+    except (OSError, ValidationError):
         raise DataError(
-            f"{folder}: this is not a finished run, since it has no readable results.json. "
-            "Give a folder that `textsvm run` or `textsvm evaluate` wrote."
-        )
-    return results
+            f"{folder}: this is not a finished run with predictions, since it has no results.json "
+            "with their measures. Give a folder that `textsvm run` or `textsvm evaluate` wrote."
+        ) from None
+
+
+_reader: Callable[[Any], TypeAdapter] = cache(TypeAdapter)

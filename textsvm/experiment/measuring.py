@@ -1,40 +1,43 @@
 """From a model's answers on test documents to the numbers of `results.json`."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.evaluation import confidence
-from textsvm.evaluation.metrics import confusions, count, decision_metrics
-from textsvm.evaluation.ranking import precision_recall_curve, rank_labels, ranking_metrics
+from textsvm.evaluation.metrics import LabelCounts, confusions, count, decision_metrics, indicator
+from textsvm.evaluation.ranking import (
+    LabelRanking,
+    precision_recall_curve,
+    rank_labels,
+    ranking_metrics,
+)
 from textsvm.evaluation.uncertainty import bootstrap_intervals
-from textsvm.experiment.folder import Results
-from textsvm.experiment.given_labels import Answers, widen
+from textsvm.experiment.answering import Answers, label_names
+from textsvm.experiment.describing import describe_cleaning, describe_model
+from textsvm.numerics.rows import Rows
+from textsvm.report.results import (
+    Baseline,
+    CategorizationResults,
+    Confusion,
+    Curves,
+    DocumentCounts,
+    LabelMeasures,
+    PrecisionRecallCurve,
+    Provenance,
+)
 
 MOST_CONFUSIONS = 2000
-CURVES = 5
+#: Precision-recall curves are drawn for a few of the largest labels.
+CURVES, LARGEST_LABELS = 5, 20
 
 
-@dataclass(frozen=True)
-class Scored(Answers):
-    #: Has columns only for the labels that the model knows.
-    scores: np.ndarray
-    #: How many documents have no word that the model knows.
-    wordless: int
-
-    def all_scores(self) -> np.ndarray:
-        return widen(self.scores, len(self.labels), -np.inf)
-
-
-def score(model: Model, dataset: Dataset) -> Scored:
-    scores, blank = model.scores(dataset.documents), model.without_features(dataset.documents)
-    predicted = widen(model.decide(scores), len(dataset.labels))
-    wordless = int(np.count_nonzero(blank))
-    return Scored(
-        dataset.ids, dataset.labels, dataset.targets.to_mask(), predicted, scores, wordless
-    )
+def all_metrics(test: Dataset, answers: Answers) -> dict[str, float]:
+    """The measures of both the decisions and the scores."""
+    decisions = decision_metrics(test.targets, answers.predicted(test))
+    return decisions | ranking_metrics(test.targets, answers.scores)
 
 
 def training_scores(model: Model) -> dict[str, float]:
@@ -42,110 +45,140 @@ def training_scores(model: Model) -> dict[str, float]:
     return model.summary.quality.measures() if model.summary.quality else {}
 
 
-def _baseline(answers: Answers, label: int) -> Results:
-    always = np.broadcast_to(np.arange(len(answers.labels)) == label, answers.truth.shape)
-    return {"label": answers.labels[label], "metrics": decision_metrics(answers.truth, always)}
-
-
-def _certainty(model: Model, scores: np.ndarray) -> np.ndarray:
-    """How sure the model is of each whole answer."""
-    margins = model.rule.margins(scores)
-    if model.calibration is not None:
-        return model.calibration.confidence(margins, model.rule.decide(scores))
-    if model.multilabel:
-        return abs(margins).min(axis=1)
-    return np.ptp(np.sort(margins)[:, -2:], axis=1)
-
-
-def _curves(scored: Scored, per_label: list[Results]) -> list[Results]:
-    """Curves for a few of the twenty largest labels, from the best of them to the worst."""
-    known = [row for row in per_label[: scored.scores.shape[1]] if row["support"]]
-    largest = sorted(known, key=lambda row: -row["support"])[:20]
-    ranked = sorted(largest, key=lambda row: -row["break_even"])
-    curves = []
-    for place in np.linspace(0, len(ranked) - 1, min(CURVES, len(ranked))):
-        row = ranked[round(place)]
-        label = scored.labels.index(row["label"])
-        precision, recall = precision_recall_curve(scored.truth[:, label], scored.scores[:, label])
-        points = {"precision": precision.round(4).tolist(), "recall": recall.round(4).tolist()}
-        curves.append({"label": row["label"], "break_even": row["break_even"], **points})
-    return curves
-
-
-def measure(scored: Scored, trained_on: Dataset | None, multilabel: bool, seed: int) -> Results:
-    """The measures. `trained_on` is None if the training documents are not at hand."""
-    truth, predicted, labels = scored.truth, scored.predicted, scored.labels
-    scores = scored.all_scores()
+def measure(
+    model: Model,
+    test: Dataset,
+    answers: Answers,
+    trained_on: Dataset | None,
+    *,
+    name: str,
+    split: str,
+    provenance: Provenance,
+) -> CategorizationResults:
+    """The results as far as they follow from the answers. A saved model has no `trained_on`."""
+    truth, predicted, labels = test.targets, answers.predicted(test), test.labels
     by_document, by_label = count(truth, predicted)
-    ranking = rank_labels(truth, scores)
-    occurs, known = by_label.true > 0, np.arange(len(labels)) < scored.scores.shape[1]
-    sizes = None
+    ranking = rank_labels(truth, answers.scores)
+    sizes, known = None, np.arange(len(labels)) < len(model.labels)
     if trained_on is not None:
         sizes = np.bincount(trained_on.targets.indices, minlength=len(labels))
         known = sizes > 0
-    columns = {
-        "label": np.array(labels, object),
-        "training_documents": np.full(len(labels), None) if sizes is None else sizes,
-        "support": by_label.true,
-        "predicted": by_label.given,
-        "correct": by_label.hits,
-        "precision": by_label.precision,
-        "recall": by_label.recall,
-        "f1": by_label.f1,
-        "break_even": ranking.break_even,
-        "average_precision": ranking.average_precision,
-    }
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return {
-        "multilabel": bool(multilabel or by_document.true.max() > 1),
-        "counts": {
-            "training_documents": None if trained_on is None else len(trained_on),
-            "test_documents": len(truth),
-            "labels": len(labels),
-            "labels_in_test": int(occurs.sum()),
-            "labels_never_found": int((occurs & (by_label.hits == 0)).sum()),
-            "documents_with_errors": int((~by_document.exact).sum()),
-            "documents_without_label": int((by_document.true == 0).sum()),
-            "documents_given_no_label": int((by_document.given == 0).sum()),
-            "documents_without_known_word": scored.wordless,
-        },
-        "metrics": decision_metrics(truth, predicted) | ranking_metrics(truth, scores, ranking),
-        "intervals": bootstrap_intervals(truth, predicted, seed),
-        "baseline": _baseline(scored, int((by_label.true if sizes is None else sizes).argmax())),
-        "unseen_labels": scored.names(occurs & ~known),
-        "per_label": [dict(zip(columns, row, strict=True)) for row in rows],
-        "confusions": [
-            {"true": labels[missed], "predicted": labels[instead], "documents": documents}
-            for missed, instead, documents in confusions(truth, predicted)[:MOST_CONFUSIONS]
-        ],
-    }
 
-
-def measure_model(model: Model, scored: Scored, trained_on: Dataset | None) -> Results:
-    """As `measure`, with what depends on one model: thresholds, calibration and rejection."""
-    results = measure(scored, trained_on, model.multilabel, model.settings.seed)
-    metrics, per_label = results["metrics"], results["per_label"]
-    by_document = count(scored.truth, scored.predicted)[0]
-    if model.multilabel:
-        for row, threshold in zip(per_label, model.rule.thresholds.tolist(), strict=False):
-            row["threshold"] = threshold
-    blocks = np.array_split(scored.scores, 1 + scored.scores.size // (1 << 21))
-    certainty = np.concatenate([_certainty(model, block) for block in blocks])
+    metrics = decision_metrics(truth, predicted) | ranking_metrics(truth, answers.scores, ranking)
     calibration = []
-    if model.calibrated:
-        tops = [
-            (each.argmax(axis=1), each.max(axis=1)) for each in map(model.probabilities, blocks)
-        ]
-        top, probability = map(np.concatenate, zip(*tops, strict=True))
-        top_is_true = scored.truth[np.arange(len(top)), top]
-        metrics["calibration_error"] = confidence.calibration_error(probability, top_is_true)
-        calibration = confidence.reliability(probability, top_is_true)
+    if not np.isnan(answers.top_probability).any():
+        top_is_true = indicator(truth)[np.arange(len(test)), answers.top_label] > 0
+        calibration = confidence.reliability(answers.top_probability, top_is_true)
+        metrics["calibration_error"] = confidence.calibration_error(
+            answers.top_probability, top_is_true
+        )
     if model.abstains and (answered := by_document.given > 0).any():
         metrics["answered"] = float(answered.mean())
         metrics["accuracy_when_answered"] = float(by_document.exact[answered].mean())
-    curves = {
-        "precision_recall": _curves(scored, per_label),
-        "calibration": calibration,
-        "rejection": confidence.rejection_curve(certainty, by_document.exact),
-    }
-    return {**results, "training_scores": training_scores(model), "curves": curves}
+
+    return CategorizationResults(
+        task="categorize",
+        name=name,
+        corpus=Path((trained_on or test).corpus.name).name,
+        split=split,
+        pipeline=describe_model(model),
+        cleaning=describe_cleaning(model),
+        multilabel=bool(model.multilabel or by_document.true.max() > 1),
+        counts=_document_counts(by_document, by_label, answers, trained_on),
+        metrics=metrics,
+        intervals=bootstrap_intervals(truth, predicted, model.settings.seed),
+        baseline=_baseline(test, int((by_label.true if sizes is None else sizes).argmax())),
+        unseen_labels=label_names(labels, np.flatnonzero((by_label.true > 0) & ~known)),
+        per_label=_label_measures(model, test, by_label, ranking, sizes),
+        confusions=[
+            Confusion(true=labels[missed], predicted=labels[instead], documents=documents)
+            for missed, instead, documents in confusions(truth, predicted)[:MOST_CONFUSIONS]
+        ],
+        curves=Curves(
+            precision_recall=_precision_recall_curves(test, answers.scores, ranking),
+            calibration=calibration,
+            rejection=confidence.rejection_curve(answers.confidence, by_document.exact),
+        ),
+        model=model.summary,
+        training_scores=training_scores(model),
+        notices=[],
+        provenance=provenance,
+    )
+
+
+def _document_counts(
+    by_document: LabelCounts, by_label: LabelCounts, answers: Answers, trained_on: Dataset | None
+) -> DocumentCounts:
+    occurs = by_label.true > 0
+    return DocumentCounts(
+        training_documents=None if trained_on is None else len(trained_on),
+        test_documents=len(by_document.true),
+        labels=len(occurs),
+        labels_in_test=int(occurs.sum()),
+        labels_never_found=int((occurs & (by_label.hits == 0)).sum()),
+        documents_with_errors=int((~by_document.exact).sum()),
+        documents_without_label=int((by_document.true == 0).sum()),
+        documents_given_no_label=int((by_document.given == 0).sum()),
+        documents_without_known_word=int(answers.featureless.sum()),
+    )
+
+
+def _baseline(test: Dataset, label: int) -> Baseline:
+    size = len(test)
+    always = Rows(
+        indptr=np.arange(size + 1),
+        indices=np.full(size, label, np.uint32),
+        data=np.ones(size, np.float32),
+        width=len(test.labels),
+    )
+    return Baseline(label=test.labels[label], metrics=decision_metrics(test.targets, always))
+
+
+def _label_measures(
+    model: Model,
+    test: Dataset,
+    counts: LabelCounts,
+    ranking: LabelRanking,
+    sizes: np.ndarray | None,
+) -> list[LabelMeasures]:
+    precision, recall, f1 = counts.precision, counts.recall, counts.f1
+    break_even = ranking.break_even
+    thresholds = dict(enumerate(model.rule.thresholds.tolist())) if model.multilabel else {}
+    return [
+        LabelMeasures(
+            label=label,
+            training_documents=None if sizes is None else int(sizes[i]),
+            support=int(counts.true[i]),
+            predicted=int(counts.given[i]),
+            correct=int(counts.hits[i]),
+            precision=float(precision[i]),
+            recall=float(recall[i]),
+            f1=float(f1[i]),
+            break_even=float(break_even[i]),
+            average_precision=float(ranking.average_precision[i]),
+            threshold=thresholds.get(i),
+        )
+        for i, label in enumerate(test.labels)
+    ]
+
+
+def _precision_recall_curves(
+    test: Dataset, scores: np.ndarray, ranking: LabelRanking
+) -> list[PrecisionRecallCurve]:
+    """Curves for some of the largest labels, evenly spread from the best of them to the worst."""
+    support, break_even = ranking.support[: scores.shape[1]], ranking.break_even
+    largest = np.argsort(-support, kind="stable")[: min(LARGEST_LABELS, np.count_nonzero(support))]
+    ranked = largest[np.argsort(-break_even[largest], kind="stable")]
+    places = np.linspace(0, len(ranked) - 1, min(CURVES, len(ranked))).round().astype(int)
+    members, curves = test.targets.transposed(), []
+    for label in ranked[places]:
+        precision, recall = precision_recall_curve(scores[:, label], members.row(label)[0])
+        curves.append(
+            PrecisionRecallCurve(
+                label=test.labels[label],
+                break_even=float(break_even[label]),
+                precision=precision.round(4).tolist(),
+                recall=recall.round(4).tolist(),
+            )
+        )
+    return curves

@@ -28,6 +28,13 @@ class Parts:
     test: Dataset | None
     #: How the test documents were chosen, in words.
     split: str
+    #: Under cross-validation, how many.
+    folds: int = 0
+
+    @property
+    def tested(self) -> Dataset:
+        """The documents that get an answer: under cross-validation, all of them."""
+        return self.train if self.test is None else self.test
 
     def _present(self) -> dict[str, Dataset]:
         parts = {"train": self.train, "validation": self.validation, "test": self.test}
@@ -40,22 +47,20 @@ class Parts:
         return [notice for part in self._present().values() for notice in part.notices]
 
 
-def read_parts(settings: Settings, folds: int | None = None) -> Parts:
-    """Read the config's data. Without `data.test`, hold some out, unless there are `folds`."""
-    data = settings.data
+def read_parts(settings: Settings) -> Parts:
+    """Read the config's data. Without `data.test` or `compare.folds`, hold some out."""
+    data, folds = settings.data, settings.compare.folds
     if data.train is None:
         raise ConfigError(
             f"{settings.name}: there are no documents to learn from. "
             "Set data.train in the config, or add --set data.train=FILE."
         )
     train, validation = read_training(data.train, settings)
-    test = train.read_alike(data.test, settings) if data.test else None
-    if test is not None:
-        split = "the given test set"
-    elif folds:
-        split = f"{folds}-fold cross-validation"
-    else:
-        train, test = split_off_test(train, data.holdout, settings.seed)
-        which = "a stratified" if train.dates is None else "the newest"
-        split = f"{which} {len(test) / (len(train) + len(test)):.0%} of the data, held out"
-    return Parts(train, validation, test, split)
+    if data.test:
+        return Parts(train, validation, train.read_alike(data.test, settings), "the given test set")
+    if folds:
+        return Parts(train, validation, None, f"{folds}-fold cross-validation", folds)
+    train, test = split_off_test(train, data.holdout, settings.seed)
+    which = "a stratified" if train.dates is None else "the newest"
+    share = len(test) / (len(train) + len(test))
+    return Parts(train, validation, test, f"{which} {share:.0%} of the data, held out")

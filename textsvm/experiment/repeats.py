@@ -1,82 +1,129 @@
-"""Train and test one set of settings for each seed and, without a test set, each fold."""
+"""Training and testing one set of settings, for each seed and, without a test set, each fold."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.model import Model
-from textsvm.categorize.training import train
+from textsvm.categorize.training import Training, train
 from textsvm.config import Settings, override
 from textsvm.errors import DataError
-from textsvm.evaluation.folds import assign_folds, splits_of
-from textsvm.evaluation.metrics import decision_metrics
-from textsvm.evaluation.ranking import ranking_metrics
-from textsvm.experiment import advice
-from textsvm.experiment.folder import Results
-from textsvm.experiment.measuring import Scored, measure, score, training_scores
+from textsvm.evaluation.folds import Split, assign_folds, cross_validate, splits_of
+from textsvm.experiment import examples
+from textsvm.experiment.answering import Answers, answer, require_memory_to_answer
+from textsvm.experiment.measuring import all_metrics, training_scores
 from textsvm.experiment.parts import Parts
+from textsvm.report.results import QuotedDocument, Repeat
+from textsvm.runtime import progress
 
 
-def _splits(parts: Parts, settings: Settings) -> Iterator[tuple[Dataset, Dataset, np.ndarray]]:
-    """Training documents, test documents, and the latter's places among all that are tested."""
-    whole, folds = parts.train, settings.compare.folds
+@dataclass(frozen=True)
+class SeedOutcome:
+    """One seed's answers to all the test documents."""
+
+    #: None under cross-validation, where each fold has a model of its own.
+    training: Training | None
+    answers: Answers
+    metrics: dict[str, float]
+    mistakes: list[QuotedDocument]
+    #: These two have an entry for each fold.
+    repeats: list[Repeat]
+    training_scores: list[dict[str, float]]
+
+
+@dataclass(frozen=True)
+class RepeatedOutcome:
+    first: SeedOutcome
+    repeats: list[Repeat]
+    #: The mean over all fits.
+    training_scores: dict[str, float]
+    #: As in `Measures`. None if there was only one fit.
+    mean: dict[str, float] | None
+    spread: dict[str, float] | None
+
+
+def seeded(settings: Settings) -> list[Settings]:
+    return [override(settings, {"seed": seed}) for seed in settings.compare.seeds] or [settings]
+
+
+def train_and_test(settings: Settings, parts: Parts) -> RepeatedOutcome:
+    """Only the first seed's model and answers are kept. The others leave their measures."""
+    require_memory_to_answer(parts.tested, len(parts.train.labels))
+    first_seed, *other_seeds = seeded(settings)
+    first = _with_one_seed(first_seed, parts, quoted=examples.quota(settings))
+    metrics, repeats, scores = [first.metrics], [*first.repeats], [*first.training_scores]
+    for each in other_seeds:
+        outcome = _with_one_seed(each, parts, quoted=0)
+        metrics.append(outcome.metrics)
+        repeats += outcome.repeats
+        scores += outcome.training_scores
+    if len(repeats) == 1:
+        return RepeatedOutcome(first, repeats, _mean(scores), mean=None, spread=None)
+    spread = {
+        name: float(np.std([repeat.metrics[name] for repeat in repeats], ddof=1))
+        for name in first.metrics
+    }
+    return RepeatedOutcome(first, repeats, _mean(scores), mean=_mean(metrics), spread=spread)
+
+
+def _mean(measured: list[dict[str, float]]) -> dict[str, float]:
+    """Of the measures that all have."""
+    shared = [name for name in measured[0] if all(name in each for each in measured)]
+    return {name: float(np.mean([each[name] for each in measured])) for name in shared}
+
+
+def _with_one_seed(settings: Settings, parts: Parts, quoted: int) -> SeedOutcome:
     if parts.test is not None:
-        yield whole, parts.test, np.arange(len(parts.test))
-        return
-    assert folds is not None
-    numbers = assign_folds(whole.targets, folds, settings.seed, whole.groups)
-    if len(np.unique(numbers)) < folds:
+        return _fit_and_answer(settings, parts.train, parts.validation, parts.test, quoted)
+    whole = parts.train
+    mistakes: list[QuotedDocument] = []
+    repeats: list[Repeat] = []
+    scores: list[dict[str, float]] = []
+
+    def answer_fold(split: Split) -> Answers:
+        learned, held = whole.take(split.training), whole.take(split.held_out)
+        fold = _fit_and_answer(settings, learned, parts.validation, held, quoted)
+        mistakes.extend(replace(each, row=int(split.held_out[each.row])) for each in fold.mistakes)
+        repeats.append(Repeat(seed=settings.seed, fold=len(repeats), metrics=fold.metrics))
+        scores.extend(fold.training_scores)
+        return fold.answers
+
+    answers = Answers(*cross_validate(answer_fold, _splits(parts, settings.seed), mapper=map))
+    return SeedOutcome(
+        training=None,
+        answers=answers,
+        metrics=all_metrics(whole, answers),
+        mistakes=sorted(mistakes, key=lambda mistake: -mistake.margin)[:quoted],
+        repeats=repeats,
+        training_scores=scores,
+    )
+
+
+def _fit_and_answer(
+    settings: Settings, learned: Dataset, validation: Dataset | None, test: Dataset, quoted: int
+) -> SeedOutcome:
+    training = train(learned, settings, validation)
+    with progress.stage("Predicting"):
+        answers = answer(training.model, test)
+        metrics = all_metrics(test, answers)
+    with progress.stage("Explaining"):
+        mistakes = examples.mistakes(training.model, test, answers, quoted)
+    return SeedOutcome(
+        training=training,
+        answers=answers,
+        metrics=metrics,
+        mistakes=mistakes,
+        repeats=[Repeat(seed=settings.seed, fold=0, metrics=metrics)],
+        training_scores=[training_scores(training.model)],
+    )
+
+
+def _splits(parts: Parts, seed: int) -> list[Split]:
+    whole = parts.train
+    splits = splits_of(assign_folds(whole.targets, parts.folds, seed, whole.groups))
+    if len(splits) < parts.folds:
         raise DataError(
-            f"{parts.train.corpus.name}: too few distinct documents or groups for {folds} folds. "
+            f"{whole.corpus.name}: too few distinct documents or groups for {parts.folds} folds. "
             "Lower compare.folds, or add documents."
         )
-    for split in splits_of(numbers):
-        yield whole.take(split.training), whole.take(split.held_out), split.held_out
-
-
-def _pooled(pieces: list[tuple[Scored, np.ndarray]]) -> Scored:
-    order = np.argsort(np.concatenate([rows for _, rows in pieces]))
-    ids = [id for piece, _ in pieces for id in piece.ids]
-    matrices: dict[str, Any] = {
-        name: np.concatenate([getattr(piece, name) for piece, _ in pieces])[order]
-        for name in ("truth", "predicted", "scores")
-    }
-    wordless = sum(piece.wordless for piece, _ in pieces)
-    return replace(pieces[0][0], ids=[ids[row] for row in order], wordless=wordless, **matrices)
-
-
-def repeat(settings: Settings, parts: Parts) -> tuple[Model, Scored, Results]:
-    """The first seed's model and answers, and results with the measures of every repeat."""
-    seeded = [override(settings, {"seed": seed}) for seed in settings.compare.seeds] or [settings]
-    first, repeats, pieces, qualities = seeded[0], [], [], []
-    for each in seeded:
-        for fold, (learned, tested, rows) in enumerate(_splits(parts, each)):
-            training = train(learned, each, parts.validation)
-            scored = score(training.model, tested)
-            metrics = decision_metrics(scored.truth, scored.predicted)
-            metrics |= ranking_metrics(scored.truth, scored.all_scores())
-            repeats.append({"seed": each.seed, "fold": fold, "metrics": metrics})
-            qualities.append(training_scores(training.model))
-            if each is first:
-                kept = training
-                pieces.append((scored, rows))
-    if parts.test is None:
-        kept = train(parts.train, first, parts.validation)
-    scored, model = _pooled(pieces), kept.model
-    shared = [name for name in qualities[0] if all(name in quality for quality in qualities)]
-    results = {
-        "split": parts.split,
-        **advice.describe(model),
-        **measure(scored, parts.train, model.multilabel, first.seed),
-        "training_scores": {
-            name: float(np.mean([quality[name] for quality in qualities])) for name in shared
-        },
-        "repeats": repeats,
-        "model": model.summary.to_json(),
-        "trials": kept.trials,
-        "notices": kept.notices,
-    }
-    return model, scored, results
+    return splits

@@ -3,30 +3,30 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import repeat
 from pathlib import Path
 
 from textsvm.corpus import open_corpus
 from textsvm.corpus.labels import number_labels
 from textsvm.corpus.records import Expected
 from textsvm.errors import DataError
-from textsvm.experiment.folder import (
-    Results,
-    read_results,
-)
+from textsvm.experiment.folder import read_results
 from textsvm.output import read_predictions
+from textsvm.report.results import MeasuredRun
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelsById:
     """A file of ids with their labels."""
 
     path: Path
     ids: Sequence[str]
     labels: Sequence[tuple[str, ...]]
+    #: The ids of further rows, whose labels are not known. Answers to them are left out.
+    unknown: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, path: Path) -> "Labels":
+    def read(cls, path: Path) -> "LabelsById":
         ids, labels = read_predictions(path)
         if not ids:
             raise DataError(
@@ -34,10 +34,12 @@ class Labels:
             )
         return cls(path, ids, labels)
 
-    def in_order_of(self, other: "Labels") -> Sequence[tuple[str, ...]]:
+    def in_order_of(self, other: "LabelsById") -> Sequence[tuple[str, ...]]:
         if list(self.ids) == list(other.ids):
             return self.labels
         own, wanted = Counter(self.ids), Counter(other.ids)
+        for id in other.unknown - wanted.keys():
+            del own[id]
         problems = [
             f"{problem}: {len(ids):,}, such as '{next(iter(ids))}'"
             for problem, ids in [
@@ -59,28 +61,36 @@ class Labels:
 @dataclass(frozen=True)
 class System:
     name: str
-    answers: Labels
-    #: Its run's results. Empty for another tool's predictions.
-    results: Results
+    answers: LabelsById
+    #: None for another tool's predictions.
+    run: MeasuredRun | None
 
     @classmethod
     def read(cls, name: str, path: Path) -> "System":
         if not path.is_dir():
-            return cls(name, Labels.read(path), {})
-        results = read_results(path)
-        if "metrics" not in results:
-            raise DataError(f"{path}: this run has no predictions to compare. Give other runs.")
-        return cls(name, Labels.read(path / "predictions.csv"), results)
+            return cls(name, LabelsById.read(path), run=None)
+        run = read_results(path, MeasuredRun)
+        return cls(name, LabelsById.read(path / "predictions.csv"), run)
 
 
-def true_labels(paths: Sequence[Path], truth: str | Path | None) -> Labels:
-    """The true labels, on which the runs and `truth` must all agree."""
-    files = [Labels.read(path / "truth.csv") for path in paths if path.is_dir()]
-    if truth is not None:
-        corpus = open_corpus(truth, expected=Expected())
-        batches = [(batch.ids, batch.labels or ()) for batch in corpus.batches()]
-        ids, labels = (list(chain(*column)) for column in zip(*batches, strict=True))
-        files.append(Labels(Path(truth), ids, labels))
+def _labelled_documents(source: str | Path) -> LabelsById:
+    known, unknown = [], set()
+    for batch in open_corpus(source, expected=Expected()).batches():
+        for id, labels in zip(batch.ids, batch.labels or repeat(None), strict=False):
+            if labels is None:
+                unknown.add(id)
+            else:
+                known.append((id, labels))
+    if not known:
+        raise DataError(f"{source}: no document here has a label. Give the true labels.")
+    ids, true = zip(*known, strict=True)
+    return LabelsById(Path(source), ids, true, frozenset(unknown))
+
+
+def true_labels(paths: Sequence[Path], truth: str | Path | None) -> LabelsById:
+    """The true labels, on which `truth` and the runs must all agree."""
+    files = [] if truth is None else [_labelled_documents(truth)]
+    files += [LabelsById.read(path / "truth.csv") for path in paths if path.is_dir()]
     if not files:
         raise DataError(
             "compare: files of predictions do not hold the true labels. "

@@ -1,16 +1,15 @@
 """The report of one categorization run."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from textsvm.report.measures import describe_changes, headline, titles
 from textsvm.report.page import write_page
 from textsvm.report.plots import categorization_figures
+from textsvm.report.results import CategorizationResults
 from textsvm.report.tables import Column, Table
 from textsvm.report.terminal import print_table, say
+from textsvm.report.wording import describe_changes, headline, titles
 
-Results = Mapping[str, Any]
 _LABEL = Column("label", "Label")
 _LABEL_COLUMNS = (
     _LABEL,
@@ -23,6 +22,11 @@ _LABEL_COLUMNS = (
     Column("average_precision", "Average precision", ".3f"),
     Column("threshold", "Threshold", ".2f"),
     Column("strongest", "Strongest words"),
+)
+_CONFUSION_COLUMNS = (
+    Column("true", "True"),
+    Column("predicted", "Taken for"),
+    Column("documents", "Documents", ","),
 )
 _COPY_COLUMNS = (
     Column("id", "Test document"),
@@ -49,86 +53,122 @@ _DIAGNOSTIC_COLUMNS = (
 )
 
 
-def _measures(results: Results, keys: list[str]) -> Table:
-    names = titles(results["multilabel"])
-    rows = [
-        {
-            "measure": names[key],
-            "value": results["metrics"][key],
-            **dict(zip(("low", "high"), results["intervals"].get(key, ()), strict=False)),
-            "baseline": results["baseline"]["metrics"].get(key),
-        }
-        for key in keys
-        if key in results["metrics"]
-    ]
-    numbers = {"value": "Value", "low": "95% from", "high": "to", "baseline": "Baseline"}
+def write_report(folder: Path, results: CategorizationResults) -> None:
+    figures, tables = categorization_figures(results), categorization_tables(results)
+    write_page(folder, "categorization.html", results, figures, tables, **page_wording(results))
+
+
+def page_wording(results: CategorizationResults) -> dict[str, Any]:
+    """What the template needs besides the results."""
+    return {
+        "titles": titles(results.multilabel),
+        "headline": headline(results.multilabel),
+        "documents_note": _documents_note(results),
+        "repeats_note": _repeats_note(results),
+    }
+
+
+def categorization_tables(results: CategorizationResults) -> dict[str, Table]:
+    copies = results.copies.pairs if results.copies else []
+    return {
+        "measures": _measures(results, list(titles(results.multilabel))),
+        "repeats": _repeats(results),
+        "labels": _labels(results),
+        "confusions": Table(_CONFUSION_COLUMNS, list(map(vars, results.confusions))),
+        "copies": Table(_COPY_COLUMNS, list(map(vars, copies))),
+        "trials": _trials(results),
+        "diagnostics": _diagnostics(results.diagnostics),
+    }
+
+
+def show_categorization(results: CategorizationResults) -> None:
+    say(f"{results.name}: {results.pipeline}", "bold")
+    say(f"{results.counts.labels:,} labels. {_documents_note(results)}\n")
+    extras = ["micro_break_even"] if results.multilabel else []
+    keys = [*headline(results.multilabel), *extras, "answered", "accuracy_when_answered"]
+    print_table(_measures(results, keys))
+    say(f"\nThe baseline always answers '{results.baseline.label}'.")
+    if note := _repeats_note(results):
+        say(note)
+
+
+def _documents_note(results: CategorizationResults) -> str:
+    trained, tested = results.counts.training_documents, results.counts.test_documents
+    is_cross_validated = len(results.repeats) > results.seeds
+    if trained is None or is_cross_validated:
+        return f"Tested on {tested:,} documents: {results.split}."
+    return f"Trained on {trained:,} documents and tested on {tested:,}: {results.split}."
+
+
+def _repeats_note(results: CategorizationResults) -> str:
+    if not results.spread:
+        return ""
+    first = "Values are the first seed's. " if results.seeds > 1 else ""
+    return (
+        f"{first}SD is the standard deviation over the {len(results.repeats)} fits; "
+        "the interval is for the choice of test documents."
+    )
+
+
+def _measures(results: CategorizationResults, keys: list[str]) -> Table:
+    names, rows = titles(results.multilabel), []
+    mean = results.mean if results.mean and results.seeds > 1 else {}
+    for key in (key for key in keys if key in results.metrics):
+        low, high = results.intervals.get(key, (None, None))
+        rows.append(
+            {
+                "measure": names[key],
+                "value": results.metrics[key],
+                "low": low,
+                "high": high,
+                "mean": mean.get(key),
+                "spread": (results.spread or {}).get(key),
+                "baseline": results.baseline.metrics.get(key),
+            }
+        )
+    numbers = {"value": "Value", "low": "95% from", "high": "to"}
+    numbers |= {"mean": "Mean of seeds", "spread": "SD", "baseline": "Baseline"}
     columns = [Column(key, title, ".4f") for key, title in numbers.items()]
-    return Table([Column("measure", "Measure"), *columns], rows)
+    return Table([Column("measure", "Measure"), *columns], rows).filled()
 
 
-def label_table(results: Results) -> Table:
-    rows = sorted(results["per_label"], key=lambda row: -row["support"])
+def _repeats(results: CategorizationResults) -> Table:
+    names = titles(results.multilabel)
+    columns = [Column("seed", "Seed", "d"), Column("fold", "Fold", "d")]
+    columns += [Column(key, names[key], ".3f") for key in headline(results.multilabel)]
+    has_folds = len(results.repeats) > results.seeds
+    rows = [
+        {"seed": repeat.seed, "fold": repeat.fold + 1 if has_folds else None, **repeat.metrics}
+        for repeat in results.repeats
+    ]
+    return Table(columns, rows if results.spread else []).filled()
+
+
+def _labels(results: CategorizationResults) -> Table:
     # With no test document, these are not zero but unknown.
     unknown = dict.fromkeys(["recall", "f1", "break_even", "average_precision"])
-    return Table(
-        _LABEL_COLUMNS, [row if row["support"] else row | unknown for row in rows]
-    ).filled()
+    by_size = sorted(results.per_label, key=lambda row: -row.support)
+    rows = [vars(row) if row.support else vars(row) | unknown for row in by_size]
+    return Table(_LABEL_COLUMNS, rows).filled()
 
 
-def _diagnostics(diagnostics: Results) -> Table:
-    def heaviest(row: Results) -> list[str]:
-        return [
-            f"{v['document']} ({v['sign'] * v['alpha']:+.2f})" for v in row.get("vectors", [])[:2]
-        ]
+def _diagnostics(diagnostics: dict[str, Any]) -> Table:
+    def heaviest(row: dict[str, Any]) -> list[str]:
+        vectors = row.get("vectors", [])[:2]
+        return [f"{each['document']} ({each['sign'] * each['alpha']:+.2f})" for each in vectors]
 
     rows = [{**row, "heaviest": heaviest(row)} for row in diagnostics.get("labels", [])]
     return Table(_DIAGNOSTIC_COLUMNS, rows).filled()
 
 
-def _trials(results: Results) -> Table:
+def _trials(results: CategorizationResults) -> Table:
     rows = [
-        {**trial, "trial": number, "changes": describe_changes(trial["changes"]) or "none"}
-        for number, trial in enumerate(results["trials"], 1)
+        {**vars(trial), "trial": number, "changes": describe_changes(trial.changes) or "none"}
+        for number, trial in enumerate(results.trials, 1)
     ]
     columns = [
         Column("trial", "Trial"),
         Column("changes", "Changes"),
         Column("score", "Score", ".4f"),
     ]
-    return Table(columns, rows, "Scored without the test documents. The chosen trials are in bold.")
-
-
-def write_report(folder: Path, results: Results) -> None:
-    names = titles(results["multilabel"])
-    pairs = [
-        Column("true", "True"),
-        Column("predicted", "Taken for"),
-        Column("documents", "Documents", ","),
-    ]
-    tables = {
-        "measures": _measures(results, list(names)),
-        "labels": label_table(results),
-        "confusions": Table(pairs, results["confusions"]),
-        "copies": Table(_COPY_COLUMNS, results["copies"]["pairs"] if results["copies"] else []),
-        "trials": _trials(results),
-        "diagnostics": _diagnostics(results["diagnostics"]),
-    }
-    figures, leading = categorization_figures(results), headline(results["multilabel"])
-    write_page(
-        folder, "categorization.html", results, figures, tables, titles=names, headline=leading
-    )
-
-
-def show_categorization(results: Results) -> None:
-    counts = results["counts"]
-    trained = counts["training_documents"]
-    say(f"{results['name']}: {results['pipeline']}", "bold")
-    say(
-        f"{counts['labels']:,} labels; "
-        + (f"trained on {trained:,} documents, " if trained else "")
-        + f"tested on {counts['test_documents']:,} ({results['split']})\n"
-    )
-    extras = ["micro_break_even"] if results["multilabel"] else []
-    keys = [*headline(results["multilabel"]), *extras, "answered", "accuracy_when_answered"]
-    print_table(_measures(results, keys))
-    say(f"\nThe baseline always answers '{results['baseline']['label']}'.")
+    return Table(columns, rows, "Scored without the test documents. The chosen trial is in bold.")

@@ -1,173 +1,143 @@
 """The report of a comparison."""
 
-from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from textsvm.output.display import shorten
-from textsvm.report.categorization_report import label_table
-from textsvm.report.figures import COLOURS, MARKERS, MUTED, draw
-from textsvm.report.measures import describe_changes, titles
+from textsvm.report import categorization_report
+from textsvm.report.comparison_plots import comparison_figures
+from textsvm.report.comparison_results import ComparedVariants, ComparisonResults, VariantMeasures
 from textsvm.report.page import write_page
+from textsvm.report.plots import categorization_figures
 from textsvm.report.tables import Column, Table
 from textsvm.report.terminal import print_table, say
 from textsvm.report.typeset import to_latex, to_markdown
+from textsvm.report.wording import describe_changes, titles
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Results = Mapping[str, Any]
-
-
-def _value(variant: Results, metric: str) -> Any:
-    """The mean if there are repeats. None where another tool gave no scores to measure."""
-    return variant.get("mean", variant["metrics"]).get(metric)
+#: With more variants, a caption that described each would be longer than its table.
+_MOST_DESCRIBED = 6
 
 
-def _range(variant: Results, metric: str) -> tuple[float, float]:
-    if "mean" not in variant:
-        return variant["intervals"][metric]
-    mean, spread = variant["mean"][metric], variant["spread"][metric]
-    return mean - spread, mean + spread
-
-
-def _shown_metrics(results: Results) -> list[str]:
-    usual = ["micro_f1", "macro_f1", "micro_break_even"]
-    usual = usual if results["multilabel"] else ["accuracy", "macro_f1"]
-    return list(dict.fromkeys([results["comparison"]["metric"], *usual]))
-
-
-def _caption(results: Results) -> str:
-    comparison, variants = results["comparison"], results["variants"]
-    metric = comparison["metric"]
-
-    def distinct(key: str) -> str:
-        return " or ".join(dict.fromkeys(row[key] for row in variants if row[key])) or "not known"
-
-    sentences = [
-        f"{comparison['documents']:,} documents; split: {distinct('split')}.",
-        f"Text cleaning: {distinct('cleaning')}.",
-    ]
-    if (repeats := max(row["repeats"] for row in variants)) > 1:
-        sentences.append(
-            f"Mean ± standard deviation over {repeats} fits; gains and tests pool the "
-            "first seed's predictions."
-        )
-    if len(variants) > 1:
-        test = "McNemar's exact test" if metric == "accuracy" else "Paired randomization test"
-        sentences.append(
-            f"{test} of {titles(results['multilabel'])[metric]} against "
-            f"{comparison['baseline']}, with Holm's correction."
-        )
-        if comparison["winner"]:
-            sentences.append("In bold, the best on training folds.")
-    return " ".join(sentences)
-
-
-def _table(results: Results, *, typeset: bool) -> Table:
-    """The main table. To be `typeset`, a mean and its spread share a cell."""
-    metrics, names = _shown_metrics(results), titles(results["multilabel"])
-    variants, winner = results["variants"], results["comparison"]["winner"]
-    rows = []
-    for variant in variants:
-        row = {**variant, "chosen": variant["name"] == winner and len(variants) > 1}
-        for metric in metrics:
-            row[metric] = _value(variant, metric)
-            row[f"{metric}_spread"] = spread = variant.get("spread", {}).get(metric)
-            if typeset and spread is not None:
-                row[metric] = f"{row[metric]:.3f} ± {spread:.3f}"
-        rows.append(row)
-    columns = [Column("name", "Variant"), Column("training_score", "Training folds", ".3f")]
-    for metric in metrics:
-        columns.append(Column(metric, names[metric], ".3f"))
-        if not typeset:
-            columns.append(Column(f"{metric}_spread", "±", ".3f"))
-    columns += [Column("difference", "Gain", "+.3f"), Column("p_holm", "p (Holm)", ".3g")]
-    return Table(columns, rows, _caption(results)).filled()
-
-
-def _intervals(results: Results, metric: str, axes: "Axes") -> None:
-    variants, comparison = results["variants"], results["comparison"]
-    for row, variant in enumerate(variants):
-        value = _value(variant, metric)
-        won = int(variant["name"] == comparison["winner"])
-        if variant["name"] == comparison["baseline"]:
-            axes.axvline(value, color=MUTED, linewidth=0.8, linestyle=(0, (4, 4)))
-        axes.plot(_range(variant, metric), [row, row], color=COLOURS[won])
-        axes.plot([value], [row], "oD"[won], color=COLOURS[won], ms=7)
-    axes.set_yticks(range(len(variants)), [shorten(row["name"], 26) for row in variants])
-    axes.set(xlabel=titles(results["multilabel"])[metric], ylim=(len(variants) - 0.5, -0.5))
-    axes.locator_params("x", nbins=6)
-
-
-def _sweep(results: Results, metric: str, axes: "Axes") -> None:
-    key, variants = results["comparison"]["sweep"], results["variants"]
-    series = dict.fromkeys(row["series"] for row in variants)
-    lines, names = [], []
-    for number, name in enumerate(series):
-        rows = [row for row in variants if row["series"] == name]
-        colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
-        lines += axes.plot([_value(row, metric) for row in rows], color=colour, marker=marker)
-        names.append(shorten(name or "Test", 30))
-        low, high = np.transpose([_range(row, metric) for row in rows])
-        axes.fill_between(range(len(rows)), low, high, color=colour, alpha=0.12, lw=0)
-    if (
-        len(series) == 1
-        and metric == results["comparison"]["metric"]
-        and results["comparison"]["winner"]
-    ):
-        scores = [row["training_score"] for row in rows]
-        lines += axes.plot(scores, color=COLOURS[1], marker=MARKERS[1], linestyle="--")
-        names.append("Training folds")
-    values = [shorten(row["changes"][key], 16) for row in rows]
-    axes.set_xticks(range(len(rows)), values, rotation=45 if len("  ".join(values)) > 60 else 0)
-    axes.set(xlabel=key, ylabel=titles(results["multilabel"])[metric])
-    axes.legend(lines, names)
-
-
-def _figures(results: Results) -> dict[str, str]:
-    plot, size = _intervals, (5.0, 0.9 + 0.32 * len(results["variants"]))
-    if results["comparison"].get("sweep"):
-        plot, size = _sweep, (5.2, 3.5)
-    metrics = _shown_metrics(results)[:2]
-    return {metric: draw(partial(plot, results, metric), size, fit=True) for metric in metrics}
-
-
-def _details(results: Results) -> Table:
-    columns = [
-        Column("name", "Variant"),
-        Column("changes", "Changes"),
-        Column("pipeline", "Model"),
-        Column("folder", "Folder"),
-        Column("p", "p, uncorrected", ".3g"),
-        Column("seconds", "Seconds", ".1f"),
-    ]
-    rows = [
-        {**row, "changes": describe_changes(row.get("changes", {}))} for row in results["variants"]
-    ]
-    return Table(columns, rows).filled()
-
-
-def write_comparison(folder: Path, results: Results, *, page: bool = True) -> None:
+def write_comparison(folder: Path, results: ComparisonResults, *, page: bool = True) -> None:
     if page:
-        tables = {"comparison": _table(results, typeset=False), "variants": _details(results)}
-        if "per_label" in results:
-            tables["labels"] = label_table(results)
-        names = titles(results["multilabel"])
-        write_page(folder, "comparison.html", results, _figures(results), tables, titles=names)
+        _write_page(folder, results)
     paper = _table(results, typeset=True)
     (folder / "comparison.md").write_text(to_markdown(paper), "utf-8")
     (folder / "comparison.tex").write_text(to_latex(paper), "utf-8")
 
 
-def show_comparison(results: Results) -> None:
+def show_comparison(results: ComparisonResults) -> None:
+    if isinstance(results, ComparedVariants) and len(results.variants) == 1:
+        categorization_report.show_categorization(results)
+        return
     table = _table(results, typeset=True)
-    say(results["name"], "bold")
-    say()
+    say(f"{results.name}\n", "bold")
     print_table(table)
     say(f"\n{table.caption}")
-    if (winner := results["comparison"]["winner"]) and len(table.rows) > 1:
+    if winner := results.comparison.winner:
         say(f"Winner: {winner}", "bold")
+
+
+def _write_page(folder: Path, results: ComparisonResults) -> None:
+    """The comparison if there is anything to compare, and the whole report of the kept variant."""
+    tables = {"comparison": _table(results, typeset=False), "variants": _details(results)}
+    template, figures = "categorization.html", {}
+    context: dict[str, Any] = {"titles": titles(results.multilabel)}
+    if len(results.variants) > 1:
+        template, context["drawn"] = "comparison.html", _shown_metrics(results)[:2]
+        figures = comparison_figures(results, context["drawn"])
+    if isinstance(results, ComparedVariants):
+        tables |= categorization_report.categorization_tables(results)
+        figures |= categorization_figures(results)
+        context |= categorization_report.page_wording(results)
+    write_page(folder, template, results, figures, tables, **context)
+
+
+def _shown_metrics(results: ComparisonResults) -> list[str]:
+    """The measure that is tested comes first."""
+    usual = ["micro_f1", "macro_f1", "micro_break_even"]
+    usual = usual if results.multilabel else ["accuracy", "macro_f1"]
+    return list(dict.fromkeys([results.comparison.metric, *usual]))
+
+
+def _table(results: ComparisonResults, *, typeset: bool) -> Table:
+    """The main table. To be `typeset`, a mean shares a cell with its spread, as do two bounds."""
+    metrics, names = _shown_metrics(results), titles(results.multilabel)
+    winner = results.comparison.winner if len(results.variants) > 1 else None
+    rows = []
+    for variant in results.variants:
+        low, high = variant.interval(metrics[0])
+        row = vars(variant) | {"chosen": variant.name == winner, "low": low, "high": high}
+        row["interval"] = f"{low:.3f}–{high:.3f}"
+        # Another tool's answers have no scores, and so no break-even point.
+        for metric in (metric for metric in metrics if metric in variant.metrics):
+            row[metric] = variant.value(metric)
+            row[f"{metric}_spread"] = spread = (variant.spread or {}).get(metric)
+            if typeset and spread is not None:
+                row[metric] = f"{row[metric]:.3f} ± {spread:.3f}"
+        rows.append(row)
+
+    columns = [Column("name", "Variant"), Column("training_score", "Training folds", ".3f")]
+    for metric in metrics:
+        columns.append(Column(metric, names[metric], ".3f"))
+        if not typeset:
+            columns.append(Column(f"{metric}_spread", "±", ".3f"))
+        if metric == metrics[0]:
+            bounds = [Column("low", "95% from", ".3f"), Column("high", "to", ".3f")]
+            columns += [Column("interval", "95% interval", "s")] if typeset else bounds
+    columns += [Column("difference", "Gain", "+.3f"), Column("p_holm", "p (Holm)", ".3g")]
+    return Table(columns, rows, _caption(results)).filled()
+
+
+def _caption(results: ComparisonResults) -> str:
+    comparison, variants = results.comparison, results.variants
+    splits = " or ".join(dict.fromkeys(variant.split for variant in variants if variant.split))
+    sentences = [f"{comparison.documents:,} documents{f'; split: {splits}' if splits else ''}."]
+    sentences += _differences(variants)
+    if (repeats := max(variant.repeats for variant in variants)) > 1:
+        sentences.append(
+            f"± is the standard deviation over {repeats} fits, and the interval is for the choice "
+            "of test documents."
+        )
+    if any(variant.seeds > 1 for variant in variants):
+        sentences.append("Measures are means over the seeds; gains and tests use the first seed.")
+    if len(variants) > 1:
+        metric = comparison.metric
+        test = "McNemar's exact test" if metric == "accuracy" else "Paired randomization test"
+        sentences.append(
+            f"{test} of {titles(results.multilabel)[metric]} against {comparison.baseline}, "
+            "with Holm's correction."
+        )
+        if comparison.winner:
+            sentences.append("In bold, the best on training folds.")
+    return " ".join(sentences)
+
+
+def _differences(variants: list[VariantMeasures]) -> list[str]:
+    """A sentence for each variant, with the facts about it that do not hold for all.
+
+    A sweep's values are in the names already, so its variants are described together.
+    """
+    facts: dict[str, list[str]] = {}
+    for variant in (variant for variant in variants if variant.pipeline):
+        own = f"{variant.pipeline}, {variant.cleaning}".split(", ")
+        name = variant.series if variant.folder else variant.name
+        facts[name] = [fact for fact in facts.get(name, own) if fact in own]
+    if not 1 < len(facts) <= _MOST_DESCRIBED:
+        return []
+    shared = set.intersection(*map(set, facts.values()))
+    differing = {name: [f for f in own if f not in shared] for name, own in facts.items()}
+    return [f"{name}: {', '.join(own)}." for name, own in differing.items() if own]
+
+
+def _details(results: ComparisonResults) -> Table:
+    columns = [
+        Column("name", "Variant"),
+        Column("changes", "Changes"),
+        Column("pipeline", "Model"),
+        Column("cleaning", "Text"),
+        Column("folder", "Folder"),
+        Column("p", "p, uncorrected", ".3g"),
+        Column("seconds", "Seconds", ".1f"),
+    ]
+    rows = [vars(each) | {"changes": describe_changes(each.changes)} for each in results.variants]
+    return Table(columns, rows).filled()

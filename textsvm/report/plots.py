@@ -1,25 +1,31 @@
-"""The figures of a categorization report. Each is drawn from `results.json` alone."""
+"""The figures of a categorization report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from textsvm.evaluation.confidence import RejectionPoint, ReliabilityBin
 from textsvm.output.display import shorten
 from textsvm.report.figures import COLOURS, FAINT, INK, MARKERS, MUTED, draw
+from textsvm.report.results import (
+    CategorizationResults,
+    Confusion,
+    LabelMeasures,
+    PrecisionRecallCurve,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Records = Sequence[Mapping[str, Any]]
 MATRIX_LABELS = 25
 _UNIT = (-0.02, 1.03)
 _BLUE = COLOURS[0]
 
 
-def _column(records: Records, key: str) -> np.ndarray:
-    return np.array([record[key] for record in records])
+def _column(records: Sequence[Any], key: str) -> np.ndarray:
+    return np.array([getattr(record, key) for record in records])
 
 
 def _diagonal(axes: "Axes") -> None:
@@ -27,24 +33,24 @@ def _diagonal(axes: "Axes") -> None:
     axes.set(xlim=_UNIT, ylim=_UNIT)
 
 
-def _precision_recall(curves: Records, axes: "Axes") -> None:
+def _precision_recall(curves: list[PrecisionRecallCurve], axes: "Axes") -> None:
     _diagonal(axes)
     marks = []
     for curve, colour, marker in zip(curves, COLOURS, MARKERS, strict=False):
-        precision, point = curve["precision"], [curve["break_even"]]
-        axes.plot([0, *curve["recall"]], [precision[0], *precision], color=colour)
+        precision, point = curve.precision, [curve.break_even]
+        axes.plot([0, *curve.recall], [precision[0], *precision], color=colour)
         marks += axes.plot(point, point, marker, color=colour, ms=8, mec="white", zorder=3)
-    names = [f"{shorten(curve['label'], 26)} ({curve['break_even']:.3f})" for curve in curves]
+    names = [f"{shorten(curve.label, 26)} ({curve.break_even:.3f})" for curve in curves]
     axes.legend(marks, names, loc="lower left", frameon=True, edgecolor="none", framealpha=0.9)
     axes.set(xlabel="Recall", ylabel="Precision")
 
 
-def _f1_by_size(per_label: Records, axes: "Axes") -> None:
+def _f1_by_size(per_label: list[LabelMeasures], axes: "Axes") -> None:
     from matplotlib.ticker import LogLocator, NullLocator
 
-    trained = per_label[0]["training_documents"] is not None
+    trained = per_label[0].training_documents is not None
     key = "training_documents" if trained else "support"
-    tested = [row for row in per_label if row["support"]]
+    tested = [row for row in per_label if row.support]
     sizes, f1 = np.maximum(_column(tested, key), 1), _column(tested, "f1")
     # Labels at the same place are drawn once, which keeps thousands of them light.
     points = np.unique(np.column_stack([sizes, f1.round(2)]), axis=0)
@@ -59,13 +65,15 @@ def _f1_by_size(per_label: Records, axes: "Axes") -> None:
     axes.set(xlabel="Training documents" if trained else "Test documents", ylabel="F1", ylim=_UNIT)
 
 
-def _confusion_matrix(per_label: Records, confusions: Records, axes: "Axes") -> None:
+def _confusion_matrix(
+    per_label: list[LabelMeasures], confusions: list[Confusion], axes: "Axes"
+) -> None:
     from matplotlib.colors import LinearSegmentedColormap
 
-    place = {row["label"]: i for i, row in enumerate(per_label)}
+    place = {row.label: i for i, row in enumerate(per_label)}
     matrix = np.diag(_column(per_label, "correct"))
     for pair in confusions:
-        matrix[place[pair["true"]], place[pair["predicted"]]] = pair["documents"]
+        matrix[place[pair.true], place[pair.predicted]] = pair.documents
     shade = np.sqrt(matrix / np.maximum(_column(per_label, "support"), 1)[:, None])
     blues = LinearSegmentedColormap.from_list("blues", ["white", "#005a8f"])
     axes.pcolormesh(shade, cmap=blues, vmin=0, vmax=1, edgecolors=FAINT, linewidth=0.4)
@@ -82,20 +90,20 @@ def _confusion_matrix(per_label: Records, confusions: Records, axes: "Axes") -> 
     axes.grid(False)
 
 
-def _confused_pairs(confusions: Records, axes: "Axes") -> None:
+def _confused_pairs(confusions: list[Confusion], axes: "Axes") -> None:
     documents, rows = _column(confusions, "documents"), np.arange(len(confusions))
     axes.barh(rows, documents, height=0.88, color="#cfe4f3")
     inset = documents[0] / 80
     for row, pair in enumerate(confusions):
-        name = f"{shorten(pair['true'], 27)}  →  {shorten(pair['predicted'], 27)}"
+        name = f"{shorten(pair.true, 27)}  →  {shorten(pair.predicted, 27)}"
         axes.text(inset, row, name, va="center")
-        axes.text(-inset, row, f"{pair['documents']:,}", va="center", ha="right", weight="bold")
+        axes.text(-inset, row, f"{pair.documents:,}", va="center", ha="right", weight="bold")
     axes.set(xlim=(0, documents[0]), ylim=(max(len(rows), 8) - 0.5, -0.5))
     axes.set_position((0.08, 0.03, 0.89, 0.94))
     axes.set_axis_off()
 
 
-def _calibration(bins: Records, axes: "Axes") -> None:
+def _calibration(bins: list[ReliabilityBin], axes: "Axes") -> None:
     _diagonal(axes)
     documents = _column(bins, "documents")
     points = _column(bins, "probability"), _column(bins, "accuracy")
@@ -104,7 +112,7 @@ def _calibration(bins: Records, axes: "Axes") -> None:
     axes.set(xlabel="Probability of the top label", ylabel="Share right")
 
 
-def _rejection(curve: Records, axes: "Axes") -> None:
+def _rejection(curve: list[RejectionPoint], axes: "Axes") -> None:
     from matplotlib.ticker import PercentFormatter
 
     rejected, error = _column(curve, "rejected"), _column(curve, "error")
@@ -117,21 +125,21 @@ def _rejection(curve: Records, axes: "Axes") -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0 if error.max() > 0.04 else 1))
 
 
-def categorization_figures(results: Mapping[str, Any]) -> dict[str, str]:
-    per_label, confusions, curves = results["per_label"], results["confusions"], results["curves"]
+def categorization_figures(results: CategorizationResults) -> dict[str, str]:
+    per_label, confusions, curves = results.per_label, results.confusions, results.curves
     figures = {}
-    if curves["precision_recall"]:
-        figures["precision_recall"] = draw(partial(_precision_recall, curves["precision_recall"]))
-    if results["counts"]["labels_in_test"] > 3:
+    if curves.precision_recall:
+        figures["precision_recall"] = draw(partial(_precision_recall, curves.precision_recall))
+    if results.counts.labels_in_test > 3:
         figures["f1_by_size"] = draw(partial(_f1_by_size, per_label))
-    if not results["multilabel"] and len(per_label) <= MATRIX_LABELS:
+    if not results.multilabel and len(per_label) <= MATRIX_LABELS:
         size = (4.2, 3.2) if len(per_label) <= 8 else (8.2, 6.0)
         plot = partial(_confusion_matrix, per_label, confusions)
         figures["confusion_matrix"] = draw(plot, size, fit=True)
     if confusions and ("confusion_matrix" not in figures or len(per_label) > 8):
         figures["confused_pairs"] = draw(partial(_confused_pairs, confusions[:12]))
-    if curves["calibration"]:
-        figures["calibration"] = draw(partial(_calibration, curves["calibration"]))
-    if results["counts"]["documents_with_errors"]:
-        figures["rejection"] = draw(partial(_rejection, curves["rejection"]))
+    if curves.calibration:
+        figures["calibration"] = draw(partial(_calibration, curves.calibration))
+    if results.counts.documents_with_errors:
+        figures["rejection"] = draw(partial(_rejection, curves.rejection))
     return figures

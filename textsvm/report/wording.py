@@ -1,4 +1,4 @@
-"""What measures and settings are called in a report."""
+"""How reports word measures, settings and numbers."""
 
 import json
 from collections.abc import Mapping
@@ -26,6 +26,10 @@ TITLES = {
     "answered": "Share answered",
     "accuracy_when_answered": "Accuracy when answered",
 }
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(multilabel: bool) -> tuple[str, ...]:

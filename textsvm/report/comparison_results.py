@@ -1,0 +1,59 @@
+"""The results of comparisons: of a config's variants, and of finished runs."""
+
+from dataclasses import dataclass, field
+
+from textsvm.config.section import Changes
+from textsvm.report.results import CategorizationResults, Measures, RunResults
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariantMeasures(Measures):
+    """One of the systems that are compared. Of another tool, only its answers are known."""
+
+    name: str
+    pipeline: str | None = None
+    cleaning: str | None = None
+    split: str | None = None
+    #: How many times it was fitted, and with how many seeds.
+    repeats: int = 1
+    seeds: int = 1
+    seconds: float | None = None
+    training_score: float | None = None
+    #: Against the baseline, which itself has none of these.
+    difference: float | None = None
+    p: float | None = None
+    p_holm: float | None = None
+    #: For a config's variant: its name apart from the sweep, its changes, and its run folder.
+    series: str = ""
+    changes: Changes = field(default_factory=dict)
+    folder: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonSummary:
+    documents: int
+    metric: str
+    baseline: str
+    #: The best on training folds. None unless every variant has such a score.
+    winner: str | None
+    #: The key that is swept.
+    sweep: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonResults(RunResults):
+    multilabel: bool
+    comparison: ComparisonSummary
+    variants: list[VariantMeasures]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedRuns(ComparisonResults):
+    """What `textsvm compare` gives."""
+
+    sources: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedVariants(ComparisonResults, CategorizationResults):
+    """A comparison of a config's variants, with the whole results of the one that is kept."""
