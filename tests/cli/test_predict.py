@@ -55,8 +55,8 @@ def test_top_gives_the_best_labels_first(trained):
 
 
 def test_very_many_labels_keep_only_the_best_scores(trained, monkeypatch):
-    monkeypatch.setattr("textsvm.output.records.MANY_LABELS", 2)
-    monkeypatch.setattr("textsvm.output.records.BEST_FEW", 2)
+    monkeypatch.setattr("textsvm.output.fields.MANY_LABELS", 2)
+    monkeypatch.setattr("textsvm.output.fields.BEST_FEW", 2)
     (record,) = records(trained("predict m.tsvm", stdin="refund invoice parcel"))
     assert set(record["scores"]) == {"billing", "shipping"}
 

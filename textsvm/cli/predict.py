@@ -55,7 +55,7 @@ def predict(
     from textsvm.files.storage import check_destination
     from textsvm.output.predictions import Request
     from textsvm.output.streaming import write_predictions
-    from textsvm.output.tables import kind_of
+    from textsvm.output.table_files import kind_of
     from textsvm.report.terminal import warn
 
     if str(output) in ("-", "/dev/stdout"):

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from textsvm.corpus import Batch, Corpus
 from textsvm.corpus.records import notify
 from textsvm.numerics.rows import Rows
-from textsvm.output import records
+from textsvm.output import fields
 from textsvm.output.csv_files import CsvStyle
 from textsvm.output.predictions import Request, predict_batch
-from textsvm.output.tables import TableForm, write_parts
+from textsvm.output.table_files import TableForm, write_parts
 from textsvm.runtime import parallel
 
 #: How many words explain a label where a person reads it.
@@ -44,7 +44,7 @@ def write_predictions(request: Request, corpus: Corpus, path: Path | None, kind:
     written, form, batches = Written(), TableForm(kind), corpus.batches()
     if kind != "jsonl":
         request = replace(request, words=request.words or _WORDS)
-    elif len(request.model.labels) > records.MANY_LABELS and not request.top:
+    elif len(request.model.labels) > fields.MANY_LABELS and not request.top:
         written.notices.append(
             f"With over {records.MANY_LABELS:,} labels, only the best {records.BEST_FEW} scores "
             "are written. For more, use --top."
@@ -65,7 +65,7 @@ def write_predictions(request: Request, corpus: Corpus, path: Path | None, kind:
             written.need_review += piece.need_review
             yield piece.content
 
-    written.notices += write_parts(path, form, records.table_header(request), contents())
+    written.notices += write_parts(path, form, fields.table_header(request), contents())
     return written
 
 
@@ -93,11 +93,11 @@ def _encode_piece(job: _Job, batch: Batch) -> _EncodedPiece:
     request, form = job
     predictions = predict_batch(batch, request)
     if form.kind == "text":
-        content = "".join(records.terminal_lines(batch, predictions, request)).encode()
+        content = "".join(fields.terminal_lines(batch, predictions, request)).encode()
     elif form.kind == "jsonl":
-        content = form.encode(records.record_fields(batch, predictions, request))
+        content = form.encode(fields.record_fields(batch, predictions, request))
     else:
-        content = form.encode(records.table_fields(batch, predictions, request))
+        content = form.encode(fields.table_fields(batch, predictions, request))
     return _EncodedPiece(content, len(batch.ids), sum(predictions.needs_review))
 
 
@@ -105,7 +105,7 @@ def _pieces(batches: Iterable[Batch], request: Request) -> Iterator[Batch]:
     """Cut batches to size, and leave out the columns that nothing will read."""
     label_count = len(request.model.labels)
     # A score that is written takes several times the room of one that is not.
-    most_scores = _MOST_SCORES // (4 if label_count <= records.MANY_LABELS else 1)
+    most_scores = _MOST_SCORES // (4 if label_count <= fields.MANY_LABELS else 1)
     size = min(most_scores // label_count + 1, _MOST_DOCUMENTS)
     wanted = {*request.kept, request.id_column, *request.model.layout.feature_columns}
     for batch in batches:
