@@ -6,6 +6,7 @@ Fields are held as columns, each with a value for every document.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import orjson
 
 from textsvm.categorize.explanations import Explanation
@@ -142,14 +143,7 @@ def _kept_cells(batch: Batch, name: str) -> Sequence[Any]:
 def _scores(predictions: Predictions, request: Request) -> list[Any]:
     labels, shown = request.model.labels, predictions.label_numbers
     if not request.top and len(labels) <= MANY_LABELS:
-        # These are most of the output. Filling in a template takes half the time of a dict.
-        keys = [orjson.dumps(label).replace(b"%", b"%%") for label in labels]
-        template = b"{" + b",".join(key + b":%s" for key in keys) + b"}"
-        rows = (
-            orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
-            for row in predictions.scores.copy(order="C")
-        )
-        return [orjson.Fragment(template % tuple(numbers)) for numbers in rows]
+        return _all_scores_as_json(labels, predictions.scores)
     if not request.top:
         best = highest(predictions.scores, BEST_FEW).tolist()
         shown = [given + others for given, others in zip(shown, best, strict=True)]
@@ -157,6 +151,19 @@ def _scores(predictions: Predictions, request: Request) -> list[Any]:
         {labels[number]: row[number] for number in numbers}
         for row, numbers in zip(predictions.scores, shown, strict=True)
     ]
+
+
+def _all_scores_as_json(labels: Sequence[str], scores: np.ndarray) -> list[orjson.Fragment]:
+    """These are most of the output, so no Python object is made for each.
+
+    A row is encoded as `[0.5,-1.0]`, turned into the template `{%b0.5,%b-1.0}`, and given its keys.
+    """
+    keys = tuple(orjson.dumps(label) + b":" for label in labels)
+    rows = (
+        orjson.dumps(r, option=orjson.OPT_SERIALIZE_NUMPY) for r in np.ascontiguousarray(scores)
+    )
+    templates = (b"{%b" + row[1:-1].replace(b",", b",%b") + b"}" for row in rows)
+    return [orjson.Fragment(template % keys) for template in templates]
 
 
 def _as_sentence(explanation: Explanation) -> str:

@@ -46,7 +46,7 @@ def write_predictions(request: Request, corpus: Corpus, path: Path | None, kind:
         request = replace(request, words=request.words or _WORDS)
     elif len(request.model.labels) > fields.MANY_LABELS and not request.top:
         written.notices.append(
-            f"With over {records.MANY_LABELS:,} labels, only the best {records.BEST_FEW} scores "
+            f"With over {fields.MANY_LABELS:,} labels, only the best {fields.BEST_FEW} scores "
             "are written. For more, use --top."
         )
     if kind == "csv":
