@@ -8,6 +8,7 @@ import pytest
 from textsvm import TextClassifier, load
 from textsvm.categorize import model_file
 from textsvm.errors import ModelFileError
+from textsvm.numerics.rows import as_rows
 
 RICH = {
     "text": {"ngrams": [1, 2], "char_ngrams": [2, 4], "stem": "english"},
@@ -50,6 +51,15 @@ def test_files_of_format_1_still_open(name):
     expected = json.loads((folder / "1.json").read_text())
     model = load(folder / f"1-{name}.zip")
     np.testing.assert_allclose(model.predict_proba(expected["texts"]), expected[name], atol=1e-5)
+
+
+def test_format_1_keeps_its_own_tokens_and_vectors():
+    folder = Path(__file__).parent / "formats"
+    expected = json.loads((folder / "1-scores.json").read_text())
+    scores = load(folder / "1-contractions.zip").decision_function(expected["texts"])
+    np.testing.assert_allclose(scores, expected["contractions"], atol=1e-6)
+    scores = model_file.load_model(folder / "1-vectors.zip").scores(as_rows(expected["rows"]))
+    np.testing.assert_allclose(scores, expected["vectors"], atol=1e-6)
 
 
 def test_a_model_needs_and_names_none_of_the_trainers_files(tickets, tmp_path):

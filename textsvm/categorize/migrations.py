@@ -22,7 +22,9 @@ def _from_format_1(manifest: dict[str, Any], arrays: Mapping[str, np.ndarray]) -
     has_terms = "idf" in arrays
     if not has_terms:
         renamed["vectors.indices"] = np.arange(manifest["width"], dtype=np.uint32)
+    settings = manifest["settings"]
     added = {
+        "settings": settings | {"text": settings["text"] | {"legacy_tokens": True}},
         "blocks": ["terms" if has_terms else "vectors"],
         "layout": {"text_columns": manifest["summary"]["text_columns"] or []},
         "best_score_slope": manifest["rivalry"],

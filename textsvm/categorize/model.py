@@ -16,6 +16,7 @@ from textsvm.errors import TextSVMError
 from textsvm.features.documents import AnyDocuments, Documents
 from textsvm.features.terms import TermBlock
 from textsvm.text.marking import locate
+from textsvm.text.stored import library_notices
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Model:
         """None for a model of ready vectors."""
         block = self.pipeline.blocks.get("terms")
         return block if isinstance(block, TermBlock) else None
+
+    @property
+    def notices(self) -> list[str]:
+        """Where a library has changed since training, in a way that could change answers."""
+        return library_notices(self.terms.vocabulary, self.terms.text) if self.terms else []
 
     def scores(self, documents: AnyDocuments) -> np.ndarray:
         """Float32, shape (documents, labels)."""

@@ -32,6 +32,15 @@ class ValidationPlan:
     #: If given, there are no splits: these documents are scored by a model of all of `dataset`.
     validation_set: Dataset | None = None
 
+    @property
+    def measures_quality(self) -> bool:
+        """False if every fold holds out whole labels, so that no answer could be right."""
+        targets = self.dataset.targets
+        return self.validation_set is not None or any(
+            np.isin(targets.take(held_out).indices, targets.take(training).indices).any()
+            for training, held_out in self.splits
+        )
+
 
 def split_off_test(dataset: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
     """A part to train on, and about `share` of the documents to measure on."""

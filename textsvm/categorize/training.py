@@ -13,7 +13,7 @@ from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Diagnostics, Learned
 from textsvm.categorize.model import Model
 from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
-from textsvm.categorize.splits import plan_validation
+from textsvm.categorize.splits import ValidationPlan, plan_validation
 from textsvm.categorize.summary import Quality, TrainingSummary
 from textsvm.categorize.thresholds import learn_rule
 from textsvm.categorize.validation import HeldOut
@@ -56,7 +56,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
     found, trust = None, _Trust()
     if plan := plan_validation(dataset, settings, validation_set):
         found = choose_settings(dataset, plan, settings)
-        settings, trust = found.settings, _learn_trust(found.outcome, settings, plan.method)
+        settings, trust = found.settings, _learn_trust(found.outcome, settings, plan)
     elif settings.precision:
         raise ConfigError("precision: it needs held-out documents, and there are none.")
     del plan  # It may hold a sample's tokens and counts.
@@ -97,10 +97,12 @@ def _check(dataset: Dataset, settings: Settings) -> None:
         raise DataError(f"{dataset.corpus.name}: the documents have {found}. Two are needed.")
 
 
-def _learn_trust(validated: Validated, settings: Settings, method: str) -> _Trust:
+def _learn_trust(validated: Validated, settings: Settings, plan: ValidationPlan) -> _Trust:
     rule, truth, chosen = validated.rule, validated.held_out.truth, validated.chosen
     margins = rule.margins(validated.held_out.scores)
-    quality = Quality.measure(truth, chosen, rule.multilabel, method)
+    quality = None
+    if plan.measures_quality:
+        quality = Quality.measure(truth, chosen, rule.multilabel, plan.method)
     calibration = calibrate(margins, truth, rule.multilabel)
     if settings.precision is None:
         return _Trust(quality, calibration)

@@ -22,5 +22,8 @@ def inspect(model_path: Path, labels: tuple[str, ...], words: int) -> None:
     """Show how MODEL was trained, its settings, and the strongest words for each label."""
     from textsvm.categorize.model_file import load_model
     from textsvm.cli.describe import describe_model
+    from textsvm.report.terminal import warn
 
-    describe_model(load_model(model_path), labels, words)
+    model = load_model(model_path)
+    warn(model.notices)
+    describe_model(model, labels, words)

@@ -130,5 +130,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 def load(path: str | Path) -> TextClassifier:
     """Open a model file, whichever interface wrote it."""
     model = load_model(path)
+    for notice in model.notices:
+        warnings.warn(notice, stacklevel=2)
     config = model.settings.model_dump(exclude_defaults=True)
     return TextClassifier(config)._adopt(model)
