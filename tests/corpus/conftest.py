@@ -34,8 +34,10 @@ def save(tmp_path):
 def read():
     """Read a whole source, with keywords for its settings."""
 
-    def read(source, labelled=True, expected=None, **data):
-        corpus = open_corpus(source, DataSettings(**data), labelled=labelled, expected=expected)
+    def read(source, labelled=True, expected=None, every_row=False, **data):
+        corpus = open_corpus(
+            source, DataSettings(**data), labelled=labelled, expected=expected, every_row=every_row
+        )
         batches = list(corpus.batches())
         fields = [
             [value for batch in batches for value in getattr(batch, name) or ()]
@@ -49,5 +51,5 @@ def read():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a file of a few hundred bytes take the paths of a large one."""
-    for module in ("streams", "delimited", "json_records", "folders"):
+    for module in ("streams", "json_records", "folders"):
         monkeypatch.setattr(f"textsvm.corpus.{module}.BATCH_SIZE", 64)

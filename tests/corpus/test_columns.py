@@ -45,13 +45,14 @@ def test_a_model_s_columns_are_never_silently_replaced(table, read):
         read(table(notes=TEXTS, text=TEXTS), False, expected)
 
 
-def test_incomplete_rows_are_left_out_of_training_alone(save, read):
+def test_incomplete_rows_are_left_out_as_the_purpose_needs(save, read):
     path = save("a.csv", "id,text,label\na,one,x\nb, ,y\nc,three,\nd,four,y\n")
     training = read(path)
     assert training.ids == ["a", "d"]
     assert "1 row without text (row 3)" in training.notices
     assert "1 row without a label (row 4)" in training.notices
-    assert read(path, expected=Expected()).labels == [("x",), ("y",), (), ("y",)]
+    assert read(path, expected=Expected()).ids == ["a", "b", "d"]
+    assert read(path, every_row=True).labels == [("x",), ("y",), None, ("y",)]
     assert read(path, labelled=False).ids == ["a", "b", "c", "d"]
 
 

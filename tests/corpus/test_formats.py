@@ -13,8 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.corpus import read_table
-from textsvm.corpus.delimited import _regular_columns
+from textsvm.corpus import Expected, Layout, read_table
 from textsvm.errors import DataError
 from textsvm.files.decoding import decode
 
@@ -101,7 +100,7 @@ def test_one_of_two_like_sheets_must_be_named(save, read):
 
 def test_line_breaks_and_quotes_inside_cells_stay(save, read):
     content = 'text,label\r\n"one\r\n""two""",a\r\na 5" disk,b\r\n"Hi" she said,c\r\n'
-    assert read(save("a.csv", content)).texts == ['one\n"two"', 'a 5" disk', "Hi she said"]
+    assert read(save("a.csv", content)).texts == ['one\n"two"', 'a 5" disk', '"Hi" she said']
 
 
 def test_tabs_without_quoting_keep_an_opening_quote(save, read):
@@ -134,7 +133,7 @@ def test_json_as_python_writes_it_is_read(save, read):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", 'text,label\nok,a\n"open,b\nnext,c\n', "row 3: a quote is not closed"),
+        ("a.csv", 'text,label\nok,a\n"open,b\nnext line\n', "row 3: a quote is not closed"),
         ("a.csv", "text,label\nok,a\none, two,b\nok,c\n", "row 3: there are 3 cells"),
         ("a.csv", "text,label\n", "no documents"),
         ("a.csv", "text,label\n,a\n,b\n", "no row has both"),
@@ -144,7 +143,7 @@ def test_json_as_python_writes_it_is_read(save, read):
         ("a.jsonl", JSONL + '{"text": \n', "line 5: this is not valid JSON"),
         ("a.jsonl", JSONL + "[1]\n", "line 5: this is not a record"),
         ("a.jsonl", JSONL + '{"text": ["a"], "label": "b"}', "line 5: 'text' holds a list"),
-        ("a.jsonl", JSONL + '{"text": "a", "label": {"b": 1}}', "line 5: 'label' holds a nested"),
+        ("a.jsonl", JSONL + '{"text": "a", "label": {"b": "c"}}', "line 5: 'label' holds a nested"),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-20], "cannot read"),
         ("a.xlsx", CSV, "not a whole workbook"),
@@ -167,7 +166,35 @@ def test_a_mistyped_name_gets_the_nearest(save, read):
 def test_another_encoding_can_be_named(save, read):
     path = save("a.csv", "text,label\nпривет,да\n".encode("cp1251"))
     assert read(path, encoding="cp1251").texts == ["привет"]
-    assert "--encoding" in read(path).notices
+    assert read(path, expected=Expected(Layout(encoding="cp1251"))).texts == ["привет"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Где моя посылка", "cp1251"),
+        ("Где моя посылка", "koi8_r"),
+        ("我的包裹在哪里", "gbk"),
+        ("我的包裹在哪裡", "big5"),
+        ("제 소포는 어디에", "euc_kr"),
+        ("Πού είναι το δέμα", "cp1253"),
+        ("Paczka była uszkodzona, proszę o zwrot pieniędzy za całą przesyłkę", "cp1250"),
+    ],
+)
+def test_other_code_pages_stop_and_name_the_flag(text, encoding, save, read):
+    content = f"id;text;label\n1;{text};a\n2;{text};b\n".encode(encoding)
+    with pytest.raises(DataError, match="--encoding"):
+        read(save("a.csv", content))
+    with pytest.raises(DataError, match="--encoding"):
+        decode(content, "a.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Größe übermäßig", "«\xa0Été\xa0» créée à 5\xa0€", "NÃO há ação", "¿Qué? ¡Año!", "Hyvää yötä"],
+)
+def test_western_text_needs_no_flag(text):
+    assert decode(text.encode("cp1252"), "a.txt") == text
 
 
 def test_a_late_bad_byte_names_its_line(save, read, small_blocks):
@@ -203,7 +230,7 @@ def test_unicode_text_decodes_to_itself(text, wide):
 def test_a_large_csv_reads_back_as_written(save, read, small_blocks, texts):
     file = io.StringIO()
     csv.writer(file).writerows([["label", "text"], *(["a", text] for text in texts)])
-    assert read(save("a.csv", file.getvalue())).texts == texts
+    assert read(save("a.csv", file.getvalue()), quote="double").texts == texts
 
 
 def test_a_large_csv_may_turn_irregular_midway(save, read, small_blocks):
@@ -229,16 +256,7 @@ def test_any_content_is_read_or_refused(save, read, name, pieces, labelled):
 
 def test_two_unclosed_quotes_do_not_merge_rows(save, read, small_blocks):
     content = 'label,text\na,"one\nb,two\nc,"three\n' + "a,fine\n" * 50
-    with pytest.raises(DataError, match="row 2: a quote is not closed"):
-        read(save("a.csv", content))
-
-
-@given(st.lists(st.sampled_from(['"', '""', ",", "\n", " ", "a", "x,y\n", '"p,\nq"'])))
-def test_splitting_a_block_agrees_with_the_csv_module(pieces):
-    text = "".join(pieces) + "\n"
-    if text.count('"') % 2 == 0 and (columns := _regular_columns(text, ",", 2, quotes=True)):
-        rows = csv.reader(io.StringIO(text), strict=True, skipinitialspace=True)
-        assert list(map(list, zip(*columns, strict=True))) == list(rows)
+    assert read(save("a.csv", content)).texts[:4] == ['"one', "two", '"three', "fine"]
 
 
 def test_a_cell_merged_downwards_counts_in_each_row(read, tmp_path):

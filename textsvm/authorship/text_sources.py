@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from textsvm.config.data_settings import DataSettings
-from textsvm.corpus import Corpus, Expected, open_corpus, source_paths
+from textsvm.corpus import Corpus, open_corpus, source_paths
 from textsvm.corpus.folders import NOT_TEXT, Listing, folder_corpus
 from textsvm.corpus.formats import format_of, suffix_of
 from textsvm.corpus.messages import some
+from textsvm.corpus.records import ReadOptions
 from textsvm.errors import DataError
 
 
@@ -30,7 +31,7 @@ def read_texts(
     """The known texts, less any file that is also disputed, and the disputed texts."""
     corpus, folder = _open_files(known, data)
     if corpus is None and list(disputed) == [known]:
-        rows = _read(open_corpus(known, data, expected=Expected()), notices)
+        rows = _read(open_corpus(known, data, every_row=True), notices)
         return [row for row in rows if row.author], [row for row in rows if not row.author]
     questioned, taken = _read_disputed(disputed, data, notices)
     if corpus is None:
@@ -80,7 +81,7 @@ def _open_files(source: str, data: DataSettings) -> tuple[Corpus | None, Path]:
     listing = Listing([n for n in names if not names[n]], [n for n in names if names[n]])
     if not listing.texts:
         raise DataError(f"{source}: this is not plain text. Save it as a .txt file.")
-    return folder_corpus(folder, listing, data.encoding, labelled=False, keep_empty=True), folder
+    return folder_corpus(folder, listing, ReadOptions(data, "predict")), folder
 
 
 def _read(corpus: Corpus, notices: list[str]) -> list[Text]:
@@ -89,7 +90,7 @@ def _read(corpus: Corpus, notices: list[str]) -> list[Text]:
         for i, body in enumerate(batch.documents):
             if not isinstance(body, str):
                 raise DataError(f"{corpus.name}: this holds vectors. Give texts, or word rates.")
-            authors = batch.labels[i] if batch.labels else ()
+            authors = (batch.labels[i] if batch.labels else None) or ()
             if len(authors) > 1:
                 joint.append(batch.ids[i])
             else:

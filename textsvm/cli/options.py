@@ -34,7 +34,8 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 def _setting(flag: str, key: str, metavar: str, help: str) -> Callable[[Command], Command]:
     """A flag that stands for a key of the config's `data` section."""
-    return click.option(flag, key, metavar=metavar, multiple=key.endswith("columns"), help=help)
+    repeatable = key.endswith("columns") or key == "unlabelled"
+    return click.option(flag, key, metavar=metavar, multiple=repeatable, help=help)
 
 
 threads = click.option(
@@ -66,19 +67,22 @@ encoding = _setting("--encoding", "encoding", "NAME", "If not UTF-8, UTF-16 or W
 reading = _together(
     _setting("--text", "text_columns", "COLUMN", "The column of text. Repeat to join several."),
     _setting("--id", "id_column", "COLUMN", "The column that names each document."),
-    _setting("--sheet", "sheet", "NAME", "The sheet of a workbook."),
+    _setting("--sheet", "sheet", "NAME", "The sheet of a workbook, or the part of a JSON file."),
     _setting("--separator", "separator", "CHAR", "What separates columns, such as ';' or tab."),
+    _setting("--quote", "quote", "CHAR", "What encloses cells: double, single or none."),
+    _setting("--header", "header", "ROW", "The row that names the columns, or none."),
     encoding,
     _setting(
         "--format",
         "format",
         "KIND",
-        "Read as csv, excel, parquet, json, fasttext, libmultilabel, libsvm or lines.",
+        "Read as csv, excel, parquet, json, arff, fasttext, libmultilabel, libsvm or lines.",
     ),
 )
 labels = _together(
     _setting("--label", "label_columns", "COLUMN", "The column of labels. Repeat for 0/1 columns."),
     _setting("--label-separator", "label_separator", "TEXT", "Split label cells at this, or none."),
+    _setting("--unlabelled", "unlabelled", "LABEL", "A label that means unlabelled. Repeatable."),
 )
 feature_columns = _setting(
     "--column", "feature_columns", "COLUMN", "Also learn from this column. Repeatable."
@@ -106,15 +110,6 @@ def configured(config: Any, assignments: tuple[str, ...], flags: Mapping[str, An
 
 def data_settings(flags: Mapping[str, Any]) -> "DataSettings":
     return configured({}, (), flags).data
-
-
-def protect_inputs(output: Path, *sources: str | Path | None) -> None:
-    """Refuse an output that is one of the files read, also by a pattern or on standard input."""
-    from textsvm.corpus import source_paths
-    from textsvm.files.storage import refuse_to_replace
-
-    names = ["/dev/stdin" if source == "-" else source for source in sources if source]
-    refuse_to_replace(output, [path for name in names for path in source_paths(name)])
 
 
 @contextmanager

@@ -69,7 +69,11 @@ def predict(
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
     corpus = open_corpus(
-        data, options.data_settings(flags), labelled=False, expected=model.expected
+        data,
+        options.data_settings(flags),
+        labelled=False,
+        expected=model.expected,
+        number_formats=keep or form == "xlsx",
     )
     explain = explain or words is not None
     if explain and corpus.layout.vectors:

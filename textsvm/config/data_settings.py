@@ -23,6 +23,25 @@ def _character(text: str) -> str:
     return character
 
 
+def _quote(text: str) -> str:
+    quote = {"double": '"', "single": "'"}.get(text, text)
+    if quote != "none" and (len(quote) != 1 or quote.isalnum() or quote in " \t\r\n\0"):
+        raise ValueError("should be one character, or double, single or none")
+    return quote
+
+
+def _header_row(value: Any) -> Any:
+    """YAML reads `no` and `yes` as switches, and a flag's value is text."""
+    word = str(value).lower()
+    if word in ("none", "no", "false", "0"):
+        return "none" if value is not None else None
+    if word in ("yes", "true"):
+        return 1
+    if not word.isdecimal():
+        raise ValueError("should be the number of a row, or none")
+    return int(word)
+
+
 def _text_encoding(name: str) -> str:
     try:
         "text".encode(name)
@@ -50,10 +69,19 @@ class DataSettings(Section):
     label_separator: _Mark | None = Field(
         None, description="What separates several labels in a cell, or `none` to keep cells whole."
     )
+    unlabelled: Names = Field(
+        (), description="Labels that mean 'not labelled yet', such as `TBD`; or `none`."
+    )
     format: Format | None = Field(None, description="The kind of file, if its name misleads.")
-    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    sheet: str | None = Field(None, description="The sheet of a workbook, or a JSON file's part.")
     separator: Annotated[str, AfterValidator(_character)] | None = Field(
         None, description="What separates the columns of a CSV file, such as `;` or `tab`."
+    )
+    quote: Annotated[str, AfterValidator(_quote)] | None = Field(
+        None, description="What encloses the cells of a CSV file: `double`, `single` or `none`."
+    )
+    header: Annotated[int | Literal["none"] | None, BeforeValidator(_header_row)] = Field(
+        None, description="The row that names the columns, counted from 1, or `none`."
     )
     encoding: Annotated[str, AfterValidator(_text_encoding)] | None = Field(
         None, description="The encoding, if it is not UTF-8, UTF-16 or Windows-1252."

@@ -1,15 +1,19 @@
-"""The labels in a row: one, a list, a separated cell or 0/1 columns."""
+"""The labels in a row: one, a list, a separated cell, or a column or key for each label."""
 
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, compress
 from typing import Any
 
 from textsvm.corpus.labels import label_key
+from textsvm.corpus.messages import quoted
+from textsvm.corpus.numbers import read_numbers
+from textsvm.corpus.records import Labels, ReadOptions, notify
 from textsvm.corpus.table import Chunk, Table, as_text, as_texts, name_key
 from textsvm.errors import DataError
 
@@ -18,10 +22,10 @@ SWITCHES = {
     **dict.fromkeys(["0", "0.0", "false", "no", "n", ""], False),
 }
 _PLURALS = {"labels", "tags", "topics", "categories", "classes"}
-_LIST = re.compile(r"""\[\s*(['"].*['"]|\d+(,\s*\d+)*)?\s*\]""", re.DOTALL)
+#: A list or a record as Python or JSON writes it into a cell, and Annif's list of URIs.
+_NESTED = re.compile(r"""\[\s*(['"].*['"]|\d+(,\s*\d+)*)?\s*\]|\{\s*['"].*:.*\}""", re.DOTALL)
+_URIS = re.compile(r"(<\w+:[^<>\s]+>\s*)+")
 _FLAG = "--label-separator (data.label_separator)"
-#: A row's labels; None if they are missing, which is not the same as an empty list.
-Labels = tuple[str, ...] | None
 
 
 def join_labels(labels: Iterable[str]) -> str:
@@ -40,43 +44,100 @@ class LabelReader:
     separator: str | None = None
     #: Whether each column is a label, which its cells switch on or off.
     switches: bool = False
+    #: Whether the switches are only ticked, so that a row of blanks has no label. Where they are
+    #: 0 or 1, such a row has not been labelled yet.
+    ticks: bool = False
 
     def read(self, table: Table, chunk: Chunk) -> list[Labels]:
         if self.switches:
-            states = [_states(table, chunk, name) for name in self.columns]
-            return [tuple(compress(self.columns, row)) for row in zip(*states, strict=True)]
+            states = zip(*(self._states(table, chunk, name) for name in self.columns), strict=True)
+            blank = () if self.ticks else None
+            return [
+                tuple(compress(self.columns, row)) if row.count(None) < len(row) else blank
+                for row in states
+            ]
         columns = [self._column(table, chunk, name) for name in self.columns]
         if len(columns) == 1:
             return columns[0]
         filled = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
         return [tuple(chain(*row)) if row else None for row in filled]
 
+    def _states(self, table: Table, chunk: Chunk, name: str) -> list[bool | None]:
+        """Whether each cell of a column is on. A blank one is None."""
+        cells = as_texts(chunk.column(name))
+        states = {cell: switch_state(cell) for cell in set(cells)}
+        if None in states.values():
+            row = next(row for row, cell in enumerate(cells) if states[cell] is None)
+            raise DataError(
+                f"{table.place(chunk, row)}: the label column '{name}' holds "
+                f"'{cells[row][:40]}'. It should hold 0 or 1, or a share between them."
+            )
+        states |= {cell: None for cell in states if not cell.strip()}
+        return list(map(states.__getitem__, cells))
+
     def _column(self, table: Table, chunk: Chunk, name: str) -> list[Labels]:
         values, of_text, of_list = chunk.column(name), cache(self._of_text), cache(_tidy)
         if set(map(type, values)).isdisjoint((list, dict)):
             return list(map(of_text, as_texts(values)))
         labels: list[Labels] = []
-        try:
-            for value in values:
-                if isinstance(value, list | dict):
-                    items: list[Any] = value if isinstance(value, list) else [value]
-                    labels.append(of_list(tuple(items)))
-                else:
-                    labels.append(of_text(as_text(value)))
-        except TypeError:  # Only what is nested cannot be hashed.
-            raise DataError(
-                f"{table.place(chunk, len(labels))}: '{name}' holds a nested value. "
-                "Give a label, or a list of labels."
-            ) from None
+        for row, value in enumerate(values):
+            if not isinstance(value, list | dict):
+                labels.append(of_text(as_text(value)))
+            elif (names := listed_labels(value)) is not None:
+                labels.append(of_list(tuple(names)) if value or isinstance(value, list) else None)
+            else:
+                raise DataError(
+                    f"{table.place(chunk, row)}: '{name}' holds a nested value. Give a label, a "
+                    'list of labels, or a record such as {"billing": 1, "shipping": 0}.'
+                )
         return labels
 
     def _of_text(self, cell: str) -> Labels:
-        if self.separator != "none" and _LIST.fullmatch(cell.strip()):
-            try:  # A list as pandas or JSON writes it into a cell.
-                return _tidy(tuple(ast.literal_eval(re.sub(r"'\s+'", "', '", cell.strip()))))
-            except (ValueError, SyntaxError):
-                pass
+        cell = cell.strip()
+        if self.separator != "none" and _URIS.fullmatch(cell):
+            return tuple(re.findall(r"<(.*?)>", cell))
+        if self.separator != "none" and _NESTED.fullmatch(cell):
+            # NumPy prints a list without commas, and JSON has its own words for yes and no.
+            code = re.sub(r"'\s+'", "', '", cell)
+            code = re.sub(r"(?<=:)\s*(true|false)\b", lambda word: word[1].title(), code)
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if (names := listed_labels(ast.literal_eval(code))) is not None:
+                    return _tidy(names)
         return _tidy(_parts(cell, self.separator)) or None
+
+
+def listed_labels(value: Any) -> Sequence[Any] | None:
+    """The labels in a list or a record, or None if it is not one that holds labels."""
+    if isinstance(value, dict):
+        if len(value) == 1 and (inner := value.get("cats") or value.get("choices")):
+            return listed_labels(inner)  # As spaCy and Label Studio wrap them.
+        states = [switch_state(as_text(cell)) for cell in value.values()]
+        return None if None in states else list(compress(value, states))
+    if not isinstance(value, list):
+        return None
+    if {list, dict, tuple}.isdisjoint(map(type, value)):
+        return value
+    if all(isinstance(item, tuple) for item in value):  # A map in a Parquet file.
+        return listed_labels(dict(value))
+    # Annif's subjects, for one, are records.
+    keys = ("uri", "label", "name")
+    names = [next(filter(None, map(i.get, keys)), None) if type(i) is dict else None for i in value]
+    return names if all(isinstance(name, str | int) for name in names) else None
+
+
+def switch_state(cell: str) -> bool | None:
+    """Whether a cell switches its label on, as a share of one half does. None if it is unclear."""
+    state = SWITCHES.get(cell.strip().lower())
+    if state is None and (share := _share(cell)) is not None:
+        return share >= 0.5
+    return state
+
+
+def _share(cell: str) -> float | None:
+    if not re.search(r"\d", cell[:10]):
+        return None
+    (number,) = read_numbers([cell]).values
+    return number if 0 <= number <= 1 else None
 
 
 def _tidy(values: Sequence[Any]) -> tuple[str, ...]:
@@ -89,55 +150,87 @@ def _parts(cell: str, separator: str | None) -> Sequence[str]:
     return split_labels(cell) if separator == "|" else cell.split(separator)
 
 
-def _state(value: Any) -> bool | None:
-    return SWITCHES.get(as_text(value).strip().lower())
-
-
-def _states(table: Table, chunk: Chunk, name: str) -> list[bool | None]:
-    values = chunk.column(name)
-    states = list(map(cache(_state), as_texts(values)))
-    if None in states:
-        row = states.index(None)
-        raise DataError(
-            f"{table.place(chunk, row)}: the label column '{name}' holds "
-            f"'{as_text(values[row])[:40]}'. It should hold 0 or 1."
-        )
-    return states
+def _count_cells(chunk: Chunk, columns: Sequence[str]) -> Counter[str]:
+    cells: Counter[str] = Counter()
+    for values in map(chunk.column, columns):
+        if not set(map(type, values)).isdisjoint((list, dict)):
+            values = [value for value in values if not isinstance(value, list | dict)]
+        cells.update(as_texts(values))
+    return cells
 
 
 def find_label_reader(
-    name: str, chunk: Chunk, columns: tuple[str, ...], separator: str | None, known: Sequence[str]
-) -> tuple[LabelReader, list[str]]:
-    """How to read these columns, and any notices. `known` are the labels of a model."""
-    values = [value for column in columns for value in chunk.column(column)]
-    cells = Counter(as_texts([value for value in values if not isinstance(value, list)]))
-    on = sum(count for cell, count in cells.items() if _state(cell))
-    other = sum(count for cell, count in cells.items() if _state(cell) is None)
-    if len(columns) > 1 and on > other and "label" not in columns:
-        return LabelReader(columns, switches=True), []
-    if separator:
-        return LabelReader(columns, separator), []
-    whole = set(map(label_key, known))
-    plural = name_key(columns[0]) in _PLURALS
-    notices = []
-    for mark in "|;, " if plural else "|;,":
-        alone = {label_key(cell) for cell in chain(cells, known) if mark not in cell.strip()}
-        joined = {
-            cell: count
-            for cell, count in cells.items()
-            if mark in cell.strip() and not _LIST.fullmatch(cell.strip())
-        }
-        if not joined or any(label_key(cell) in whole for cell in joined):
+    table: Table, chunk: Chunk, columns: tuple[str, ...], options: ReadOptions
+) -> LabelReader:
+    """How to read these columns. What a user should know is added to the table's notices."""
+    cells = _count_cells(chunk, columns)
+    states = {cell: switch_state(cell) for cell in cells if cell.strip()}
+    on = sum(cells[cell] for cell, state in states.items() if state)
+    other = sum(cells[cell] for cell, state in states.items() if state is None)
+    shares = [
+        cell for cell, state in states.items() if state is not None and 0 < (_share(cell) or 0) < 1
+    ]
+    if len(columns) > 1 and states and (on > other or not other) and "label" not in columns:
+        ticks = False not in states.values()
+        if shares:
+            table.notices.append(
+                f"{table.name}: the label columns hold shares, such as {shares[0]}. A label "
+                "counts where its share is at least one half."
+            )
+        rows = zip(*(as_texts(chunk.column(name)) for name in columns), strict=True)
+        if ticks and not all("".join(row).strip() for row in rows):
+            table.notices.append(
+                f"{table.name}: a row without a mark is read as a document to which no label "
+                "applies. If such rows are not labelled yet, fill the others' blanks with 0."
+            )
+        return LabelReader(columns, switches=True, ticks=ticks)
+    if options.data.label_separator or options.model.label_separator == "none":
+        return LabelReader(columns, options.data.label_separator or "none")
+    if len(shares) > 2 and not other:
+        raise DataError(
+            f"{table.name}: {quoted(columns)} holds shares, such as {shares[0]}, and not labels. "
+            f"Round them to 0 and 1 or, if they are names of labels, set {_FLAG} to none."
+        )
+    return with_separator(LabelReader(columns), table, chunk, options, options.labels)
+
+
+def with_separator(
+    reader: LabelReader, table: Table, chunk: Chunk, options: ReadOptions, known: Collection[str]
+) -> LabelReader:
+    """The reader with the separator that this chunk shows, if it has none yet.
+
+    `known` are the labels of a model and of earlier chunks. A cell like one of them stays whole.
+    """
+    if reader.separator or reader.switches:
+        return reader
+    cells = {
+        cell: count
+        for cell, count in _count_cells(chunk, reader.columns).items()
+        if not (_NESTED.fullmatch(cell.strip()) or _URIS.fullmatch(cell.strip()))
+    }
+    plural = name_key(reader.columns[0]) in _PLURALS
+    earlier = options.model.label_separator
+    marks = [*filter(None, [earlier]), *"|;,", *" " * (plural or table.layout.header == 0)]
+    kept_whole = []
+    for mark in marks:
+        joined = {cell: count for cell, count in cells.items() if mark in cell.strip()}
+        if not joined or not set(map(label_key, known)).isdisjoint(map(label_key, joined)):
             continue
-        example = f"{name}: a cell such as '{next(iter(joined))[:60]}' is read as"
+        alone = {label_key(cell) for cell in chain(cells, known) if mark not in cell.strip()}
+        example = f"{table.name}: a cell such as '{next(iter(joined))[:60]}' is read as"
+        if mark == earlier:
+            return replace(reader, separator=mark)
         if (plural and mark == "|") or _share_free(joined, mark, alone) >= (
             0.5 if plural else 0.75
         ):
             notice = f"{example} several labels. To keep cells whole, set {_FLAG} to none."
-            return LabelReader(columns, mark), [notice]
+            notify(table.notices, notice)
+            return replace(reader, separator=mark)
         if mark != " ":
-            notices.append(f"{example} one label. To split it, set {_FLAG} to '{mark}'.")
-    return LabelReader(columns), notices[:1]
+            kept_whole.append(f"{example} one label. To split it, set {_FLAG} to '{mark}'.")
+    if kept_whole:
+        notify(table.notices, kept_whole[0])
+    return reader
 
 
 def _share_free(joined: dict[str, int], mark: str, alone: set[str]) -> float:

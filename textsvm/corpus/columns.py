@@ -1,24 +1,38 @@
-"""Which columns hold the text, the labels and the ids."""
+"""Which columns hold the text, the labels and the ids.
+
+A column is the one that the user names, or else the one that the model was trained on, or else a
+guess from the names and the first rows.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import SWITCHES
+from textsvm.corpus.headers import LABEL_NAMES, TEXT_NAMES, numbered
+from textsvm.corpus.labels import label_key
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import quoted
-from textsvm.corpus.table import LABEL_NAMES, TEXT_NAMES, Table, as_text, name_key
+from textsvm.corpus.own_columns import own_columns
+from textsvm.corpus.records import ReadOptions
+from textsvm.corpus.table import Table, as_text, name_key
 from textsvm.errors import DataError
 
 #: Some of each column's values.
 Sample = Mapping[str, Sequence[Any]]
+#: Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b")
+_DATE = re.compile(
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d.])|\d\d?:\d\d"
+    r"|(\w{3,9},? )?(\d\d?[- ][^\W\d]{3,9}\.?[- ]|[^\W\d]{3,9}\.? \d\d?, )\d{4}([ T]\d|$)"
+)
 _LETTER = re.compile(r"[^\W\d_]")
+#: What Label Studio and Prodigy record about the labelling itself.
+_BOOKKEEPING = {"annotator", "annotation id", "lead time", "annotator id", "session id", "view id"}
 _TEXT_FLAG = "--text (data.text_columns)"
 _LABEL_FLAG = "--label (data.label_columns)"
+_FEATURE_FLAG = "--column (data.feature_columns)"
 
 
 @dataclass(frozen=True)
@@ -28,63 +42,71 @@ class Columns:
     id: str | None = None
     group: str | None = None
     date: str | None = None
+    #: For each feature column, by the name that a model has for it, its name in this table.
+    features: Mapping[str, str] = field(default_factory=dict)
 
 
-def find_columns(
-    table: Table,
-    sample: Sample,
-    data: DataSettings,
-    remembered: Sequence[str] | None,
-    labelled: bool,
-) -> tuple[Columns, list[str]]:
-    """The columns and any notices. `remembered` are a model's text columns; None in training."""
+def find_column(
+    source: str, header: Sequence[str], given: str | None, usual: Collection[str], flag: str
+) -> str | None:
+    """The column that is `given`, or else the first of the `usual` ones that is there."""
+    if given:
+        return _named(source, header, given, flag)
+    return next((found[0] for name in usual if (found := _matching(header, name))), None)
 
-    def optional(name: str | None, flag: str) -> str | None:
-        return _named(table, name, flag) if name else None
 
-    ids = optional(data.id_column, "--id (data.id_column)") or _id_column(sample)
-    splitting = labelled and remembered is None
-    group = optional(data.group_column, "--group (data.group_column)") if splitting else None
-    date = optional(data.date_column, "--date (data.date_column)") if splitting else None
-    if not table.named:
-        if labelled and "labels" not in table.header:
-            raise DataError(f"{table.name}: plain lines have no labels. Give labelled documents.")
-        return Columns(("text",), ("labels",) * labelled, ids, group, date), []
-    labels = [_named(table, name, _LABEL_FLAG) for name in data.label_columns if labelled]
-    features = [_named(table, name, "--column") for name in data.feature_columns]
-    taken = {ids, group, date, *labels, *features}
+def find_columns(table: Table, sample: Sample, options: ReadOptions) -> Columns:
+    """The columns' roles. What a user should know of them is added to the table's notices."""
+    data, model = options.data, options.model
+
+    def named(names: Sequence[str | None], flag: str) -> list[str]:
+        return [_named(table.name, table.header, name, flag) for name in names if name]
+
+    recalled = _recall(table, model)
+    text = named(data.text_columns, _TEXT_FLAG) if table.named else ["text"]
+    labels = named(data.label_columns, _LABEL_FLAG) if table.named and options.labelled else []
+    features = _recalled_features(table, model, recalled)
+    features = features or {name: name for name in named(data.feature_columns, _FEATURE_FLAG)}
+    splitting = options.purpose in ("train", "survey")
+    group = named([data.group_column] * splitting, "--group (data.group_column)")
+    date = named([data.date_column] * splitting, "--date (data.date_column)")
+    taken = {*text, *labels, *features.values(), *own_columns(table.header)}
+    ids = named([data.id_column], "--id (data.id_column)")
+    ids = ids or _find_ids({n: sample[n] for n in sample if n not in taken}, recalled, model)
+    taken |= {*ids, *group, *date}
     free = {name: sample[name] for name in table.header if name not in taken}
-    notices: list[str] = []
-    if data.text_columns:
-        text = [_named(table, name, _TEXT_FLAG) for name in data.text_columns]
-    elif remembered:
-        text, notices = _remembered_text(table, remembered)
-    else:
-        text, notices = _find_text(table, free)
-    if labelled and not labels:
-        labels = _find_labels(table, {name: free[name] for name in free if name not in text})
-    if both := [name for name in text if name in labels]:
-        raise DataError(
-            f"{table.name}: {quoted(both)} cannot be both text and label. {_listing(table)}"
-        )
-    return Columns(tuple(text), tuple(labels), ids, group, date), notices
+    if not text:
+        rest = {name: free[name] for name in free if name not in table.layout.label_columns}
+        trained = bool(model.text_columns)
+        text = _recalled_text(table, rest, model, recalled) if trained else _find_text(table, rest)
+    if options.labelled and not table.named:
+        if "labels" not in table.header:
+            raise DataError(
+                f"{table.name}: this file has no labels, only plain lines of text. Give a table "
+                "with a column of labels. If it is one, give --format csv."
+            )
+        labels = ["labels"]
+    elif options.labelled and not labels:
+        free = {name: cells for name, cells in free.items() if name not in text}
+        labels = _labels(table, free, options, recalled, features.values())
+    for role, names in (("text", text), ("a feature", features.values())):
+        if both := [name for name in names if name in labels]:
+            raise DataError(
+                f"{table.name}: {quoted(both)} cannot be both {role} and label. "
+                f"{_listing(table.header)}"
+            )
+    return Columns(
+        text=tuple(text),
+        labels=tuple(labels),
+        id=next(iter(ids), None),
+        group=next(iter(group), None),
+        date=next(iter(date), None),
+        features=features,
+    )
 
 
-def find_features(
-    table: Table, data: DataSettings, model: Layout, columns: Columns
-) -> dict[str, str]:
-    """For each feature column, by the name that a model has for it, its name in this table."""
-    flag = "--column (data.feature_columns)"
-    found = {name: _named(table, name, flag) for name in model.feature_columns}
-    if not found:
-        found = {n: n for n in (_named(table, name, flag) for name in data.feature_columns)}
-    if both := [name for name in found.values() if name in columns.labels]:
-        raise DataError(f"{table.name}: {quoted(both)} cannot be both a feature and the label.")
-    return found
-
-
-def _listing(table: Table) -> str:
-    return f"The columns are {quoted(table.header)}."
+def _listing(header: Sequence[str]) -> str:
+    return f"The columns are {quoted(header)}."
 
 
 def _matching(header: Collection[str], name: str) -> list[str]:
@@ -95,27 +117,63 @@ def _called(header: Collection[str], keys: Collection[str]) -> list[str]:
     return [name for name in header if name_key(name) in keys]
 
 
-def _named(table: Table, name: str, flag: str) -> str:
-    found = _matching(table.header, name)
+def _named(source: str, header: Sequence[str], name: str, flag: str) -> str:
+    """The column of this name or, failing that, of this number."""
+    found = _matching(header, name)
+    if not found and name in numbered(len(header)):
+        return header[int(name) - 1]
     if len(found) != 1:
         cause = "several columns are called" if found else "there is no column"
-        raise DataError(f"{table.name}: {cause} '{name}'. {_listing(table)} Name one with {flag}.")
+        raise DataError(f"{source}: {cause} '{name}'. {_listing(header)} Name one with {flag}.")
     return found[0]
+
+
+def _recall(table: Table, model: Layout) -> dict[str, str]:
+    """For those of a model's columns that this table has, their names here."""
+    if model.header == 0 and table.layout.header == 0 and len(table.header) != len(model.columns):
+        # New documents often come as the old ones did, less the labels.
+        rest = [name for name in model.columns if name not in model.label_columns]
+        fewer = [names for names in (rest, model.text_columns) if len(names) == len(table.header)]
+        return dict(zip(fewer[0], table.header, strict=True)) if fewer else {}
+    own = own_columns(table.header)
+    theirs = [name for name in table.header if name not in own]
+    recalled = {}
+    for name in {
+        *model.text_columns,
+        *model.label_columns,
+        *model.feature_columns,
+        model.id_column,
+    }:
+        # Our JSON Lines put `input_` before a kept column whose name they use themselves.
+        found = name and (_matching(theirs, name) or _matching(theirs, f"input_{name}"))
+        if name and found and len(found) == 1:
+            recalled[name] = found[0]
+    return recalled
+
+
+def _recalled_features(table: Table, model: Layout, recalled: Mapping[str, str]) -> dict[str, str]:
+    if absent := [name for name in model.feature_columns if name not in recalled]:
+        raise DataError(
+            f"{table.name}: the model also learned from {quoted(absent)}, which this file lacks. "
+            f"{_listing(table.header)} Add the column; its cells may be blank."
+        )
+    return {name: recalled[name] for name in model.feature_columns}
 
 
 def _filled(values: Sequence[Any]) -> list[str]:
     return [text for value in values if (text := as_text(value).strip())]
 
 
-def _id_column(sample: Sample) -> str | None:
-    if exact := _called(sample, {"id"}):
-        return exact[0]
-    for name, values in sample.items():
-        if re.search(r"( id|^doc ?id|^uid)$", name_key(name)) or name.endswith(("Id", "ID")):
-            distinct = set(_filled(values))
-            if len(distinct) == len(values):
-                return name
-    return None
+def _find_ids(free: Sample, recalled: Mapping[str, str], model: Layout) -> list[str]:
+    if (earlier := recalled.get(model.id_column or "")) in free:
+        return [str(earlier)]
+    if exact := _called(free, {"id"}):
+        return exact[:1]
+    for name, values in free.items():
+        usual = re.search(r"( id|^doc ?id|^uid)$", name_key(name)) or name.endswith(("Id", "ID"))
+        if usual and len(set(_filled(values))) == len(values):
+            return [name]
+    return []
 
 
 def _is_prose(values: Sequence[Any]) -> bool:
@@ -124,66 +182,139 @@ def _is_prose(values: Sequence[Any]) -> bool:
         len(text.split()) + len(_UNSPACED.findall(text)) for text in texts if not _DATE.match(text)
     )
     varied = 4 * len(set(texts)) > len(texts) or words > 5 * len(texts)
-    return bool(texts) and words >= 3 * len(texts) and varied
+    return bool(texts) and words >= 3 * len(texts) and varied and not texts[0].startswith("<http")
 
 
-def _remembered_text(table: Table, remembered: Sequence[str]) -> tuple[list[str], list[str]]:
-    found = [_matching(table.header, name) for name in remembered]
-    if all(len(names) == 1 for names in found):
-        return [names[0] for names in found], []
-    trained = f"{table.name}: the model was trained on {quoted(remembered)}"
-    others = [name for name in table.header if name_key(name) not in {"id", *LABEL_NAMES}]
-    if len(others) == 1 and not any(found) and name_key(others[0]) in {"text", "1"}:
-        return others, [f"{trained}; here the text is taken from '{others[0]}'."]
-    absent = [name for name, names in zip(remembered, found, strict=True) if len(names) != 1]
+def _recalled_text(
+    table: Table, free: Sample, model: Layout, recalled: Mapping[str, str]
+) -> list[str]:
+    """The model's text columns, or their one plain substitute."""
+    trained = f"{table.name}: the model was trained on {quoted(model.text_columns)}"
+    absent = [name for name in model.text_columns if name not in recalled]
+    if not absent:
+        text = [recalled[name] for name in model.text_columns]
+        # Numbers say nothing of what columns hold, so the cells have to bear them out.
+        prose = [name for name in free if table.layout.header == 0 and _is_prose(free[name])]
+        if prose and set(prose).isdisjoint(text):
+            raise DataError(
+                f"{trained}, but here the text seems to be in {quoted(prose)}. "
+                f"Name it with {_TEXT_FLAG}."
+            )
+        return text
+    others = [
+        name for name in free if name_key(name) not in LABEL_NAMES and name not in recalled.values()
+    ]
+    by_number = all(map(str.isdecimal, model.text_columns))
+    others = (_called(others, TEXT_NAMES) or others) if by_number else others
+    plain = _called(others, {"text", "1"}) or (by_number and table.layout.header != 0)
+    if plain and len(others) == 1 and len(absent) == len(model.text_columns):
+        table.notices.append(f"{trained}; here the text is taken from '{others[0]}'.")
+        return others
     raise DataError(
-        f"{trained}, but this file has no column {quoted(absent)}. {_listing(table)} "
+        f"{trained}, but this file has no column {quoted(absent)}. {_listing(table.header)} "
         f"Name the text with {_TEXT_FLAG}."
     )
 
 
-def _find_text(table: Table, free: Sample) -> tuple[list[str], list[str]]:
+def _find_text(table: Table, free: Sample) -> list[str]:
     rest = [name for name in free if name_key(name) not in LABEL_NAMES]
+    if len(found := _called(rest, {"text"})) == len(rest) == 1:
+        return found
     prose = [name for name in rest if _is_prose(free[name])]
     usual = _called(prose or rest, TEXT_NAMES)
-    worded = [name for name in rest if any(map(_LETTER.search, _filled(free[name])))]
-    found = _called(rest, {"text"}) or usual or prose or worded
+    found = found or usual or prose
+    found = found or [name for name in rest if any(map(_LETTER.search, _filled(free[name])))]
     if len(found) != 1:
         raise DataError(
-            f"{table.name}: it is not clear which column holds the text. {_listing(table)} "
+            f"{table.name}: it is not clear which column holds the text. {_listing(table.header)} "
             f"Name it with {_TEXT_FLAG}; repeat the flag to join several."
         )
     if unused := [name for name in prose if name not in found]:
-        return found, [
+        table.notices.append(
             f"{table.name}: the text is taken from '{found[0]}' alone. To join {quoted(unused)} "
             f"to it, give {_TEXT_FLAG} for each column."
-        ]
-    return found, []
+        )
+    return found
 
 
-def _find_labels(table: Table, free: Sample) -> list[str]:
+def _labels(
+    table: Table,
+    free: Sample,
+    options: ReadOptions,
+    recalled: Mapping[str, str],
+    features: Collection[str],
+) -> list[str]:
+    """The label columns, where the user named none."""
+    earlier = options.model.label_columns
+    answers = _called(own_columns(table.header), {"labels", "predicted labels"})
+    if earlier and all(recalled.get(name) in free for name in earlier):
+        found = [recalled[name] for name in earlier]
+    elif table.layout.label_columns:
+        found = list(table.layout.label_columns)
+    else:
+        found = _called(features, {"label", "labels"}) or _guess_labels(
+            table, free, options, answers
+        )
+        if earlier and list(earlier) != found:
+            table.notices.append(
+                f"{table.name}: there is no column {quoted(earlier, 5)}, so the labels are taken "
+                f"from {quoted(found, 5)}."
+            )
+    if answers:
+        table.notices.append(
+            f"{table.name}: the labels are taken from {quoted(found, 5)}, and not from "
+            f"{quoted(answers)}, which textsvm wrote."
+        )
+    return found
+
+
+def _guess_labels(
+    table: Table, free: Sample, options: ReadOptions, answers: list[str]
+) -> list[str]:
     if {"label", "labels"} <= free.keys():
         pairs = zip(free["label"], free["labels"], strict=True)
         if all(None in pair for pair in pairs):  # Each record has the one key or the other.
             return ["label", "labels"]
-    filled = {name: cells for name in free if (cells := _filled(free[name]))}
-    repeating = [
-        name
-        for name, cells in filled.items()
-        if 1 < len(set(cells)) <= 0.6 * len(cells) and not _DATE.match(cells[0])
-    ]
-    switches = [name for name in filled if {cell.lower() for cell in filled[name]} <= set(SWITCHES)]
-    if len(switches) > 1 and set(repeating) <= set(switches) and not _called(free, LABEL_NAMES):
-        return switches
-    found = (
-        _called(free, {"label", "labels"})
-        or _called(free, LABEL_NAMES)
-        or repeating
-        or [name for name in filled if len(filled) == 1 and not _is_prose(free[name])]
-    )
+    kept = {f"input {name}" for name in ("label", "labels")}
+    found = _called(free, {"label", "labels", *kept}) or _called(free, LABEL_NAMES)
+    if not found:
+        filled = {
+            name: cells
+            for name in free
+            if name_key(name) not in _BOOKKEEPING and (cells := _filled(free[name]))
+        }
+        filled = {name: cells for name, cells in filled.items() if not _DATE.match(cells[0])}
+        repeating = [
+            name for name, cells in filled.items() if 1 < len(set(cells)) <= 0.6 * len(cells)
+        ]
+        switches = [name for name in filled if set(map(str.lower, filled[name])) <= set(SWITCHES)]
+        if len(switches) > 1 and set(repeating) <= set(switches):
+            return switches
+        found = repeating or [
+            name for name in filled if len(filled) == 1 and _may_label(free[name])
+        ]
+        if options.labels:
+            # The model's labels tell the column, and rule out one such as `priority`.
+            known = set(map(label_key, options.labels))
+            telling = [name for name in filled if _holds_any(filled[name], known)]
+            found = telling if telling or options.model.label_columns else found
     if len(found) != 1:
         cause = "it is not clear which column holds" if found else "no column seems to hold"
+        ours = f" textsvm wrote {quoted(answers)} itself, and takes it only if it is named."
         raise DataError(
-            f"{table.name}: {cause} the labels. {_listing(table)} Name it with {_LABEL_FLAG}."
+            f"{table.name}: {cause} the labels. {_listing(table.header)} Name it with "
+            f"{_LABEL_FLAG}.{ours * bool(answers)}"
         )
     return found
+
+
+def _may_label(values: Sequence[Any]) -> bool:
+    """Whether a column could hold labels though few of its cells recur."""
+    cells = _filled(values)
+    words = [word for cell in cells for word in re.split(r"[\s,;|]+", cell)]
+    return not _is_prose(values) and (len(cells) < 8 or len(set(words)) <= 0.9 * len(words))
+
+
+def _holds_any(cells: Sequence[str], known: set[str]) -> bool:
+    parts = (part for cell in set(cells) for part in (cell, *re.split("[|;,]", cell)))
+    return any(label_key(part) in known for part in parts if len(part) < 200)

@@ -1,223 +1,217 @@
 """CSV and TSV, with whichever separator the file uses."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, islice, repeat
-from typing import Any
+from itertools import chain, islice
 
-from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT
+from textsvm.corpus.headers import TOP_ROWS, Header, find_header, known_names
+from textsvm.corpus.messages import counted, some
+from textsvm.corpus.quoting import Block, Dialect, Row
+from textsvm.corpus.records import ReadOptions, notify
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import (
-    TOP_ROWS,
-    Chunk,
-    Table,
-    extent,
-    find_header,
-    grid_chunk,
-    header_notices,
-    known_names,
-)
+from textsvm.corpus.table import Chunk, Table, extent, grid_chunk
 from textsvm.errors import DataError
 
 _SAMPLE_ROWS = 200
+#: Excel's way to state the separator, on a first line of its own.
+_STATED_SEPARATOR = re.compile(r'"?sep=([,;|\t])')
 
-csv.field_size_limit(max(csv.field_size_limit(), LONGEST_DOCUMENT))
+
+def _lines(text: str) -> list[str]:
+    return [line + "\n" for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def _sample(dialect: Dialect, lines: list[str]) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(csv.Error):  # A cell past the limit is refused when its row is read.
+        rows.extend(islice(dialect.reader(lines), _SAMPLE_ROWS))
+    return rows
 
 
 @dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quoted: bool = True
+class Trial:
+    """How a dialect splits the opening of a file."""
 
-    def reader(self, lines: Any, *, strict: bool = False) -> Any:
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
-        options: dict[str, Any] = {"delimiter": self.separator, "quoting": quoting}
-        return csv.reader(lines, skipinitialspace=True, strict=strict, **options)
+    dialect: Dialect
+    rows: list[Row]
+    #: The most usual or wanted names of columns in one row.
+    names: int
+    #: The most frequent number of cells, if above one, and the share of rows that have it.
+    width: int
+    regular: float
 
-    def sample(self, opening: str, *, strict: bool = False) -> list[list[str]]:
-        return list(islice(self.reader(io.StringIO(opening), strict=strict), _SAMPLE_ROWS))
 
-
-def fit(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, float]:
-    """How well a separator split these rows: the names found, and the share of one length."""
+def _try(dialect: Dialect, lines: list[str], wanted: Collection[str]) -> Trial:
+    rows = _sample(dialect, lines)
     lengths = Counter(len(row) for row in rows if extent(row))
     names = max((known_names(row, wanted) for row in rows[:TOP_ROWS] if len(row) > 1), default=0)
-    most = max((count for length, count in lengths.items() if length > 1), default=0)
-    return names, most / max(lengths.total(), 1)
+    count, width = max(((n, length) for length, n in lengths.items() if length > 1), default=(0, 1))
+    return Trial(dialect, rows, names, width, count / max(lengths.total(), 1))
 
 
-def find_dialect(opening: str, separator: str | None, wanted: Collection[str]) -> Dialect:
-    if separator is None and (stated := re.match(r'"?sep=([,;|\t])', opening)):
-        separator = stated[1]
-    # On a tie the tab wins, as texts seldom hold one.
-    candidates = separator or ("\t,;|" if "\t" in opening.partition("\n")[0] else ",\t;|")
-    dialects = [Dialect(candidate) for candidate in candidates]
-    dialect = max(dialects, key=lambda dialect: fit(dialect.sample(opening), wanted))
-    if dialect.separator == "\t":
-        # Many programs write tabs without quoting, and their texts may start with a quote.
-        try:
-            dialect.sample(opening, strict=True)
-        except csv.Error:
-            lines = [line.split("\t") for line in opening.split("\n")[:_SAMPLE_ROWS]]
-            return replace(dialect, quoted=fit(lines, wanted)[1] < 0.95)
-    return dialect
+def find_dialect(opening: str, options: ReadOptions) -> Trial:
+    """The separator and quote that show the most names and the most regular rows."""
+    data, lines = options.data, _lines(opening)
+    stated = data.separator or (found[1] if (found := _STATED_SEPARATOR.match(opening)) else None)
+    candidates = dict.fromkeys([options.model.separator or "\t", *"\t,;|"])
+    separators = [stated] if stated else [mark for mark in candidates if mark in opening] or [","]
+    if data.quote in separators:
+        raise DataError(f"{data.quote!r} cannot be both the quote and the separator.")
+
+    def merit(trial: Trial) -> tuple[int, float, bool]:
+        # On a tie, a mark that is mostly followed by a space is punctuation in the texts.
+        mark = trial.dialect.separator
+        punctuation = mark != "\t" and 2 * opening.count(f"{mark} ") > opening.count(mark)
+        return trial.names, trial.regular, not punctuation
+
+    best = max((_find_quote(mark, lines, options) for mark in separators), key=merit)
+    return best if best.regular or stated else _find_quote(",", lines, options)
 
 
-def delimited_table(
-    file: TextFile, opening: str, dialect: Dialect, wanted: Collection[str]
-) -> Table:
-    header, skip = find_header(dialect.sample(opening), wanted)
-    above = list(islice(_records(file.name, [opening], dialect, 1), skip))
-    line = 1 + sum(lines for _, _, lines in above)
-    # Files that were joined end to end repeat their header.
-    repeated = above[-1][1] if above and len(header) > 1 else []
-    chunks = partial(_chunks, file, dialect, header, repeated, skip + 1, line)
-    return Table(file.name, header, chunks, notices=header_notices(file.name, header))
+def _find_quote(separator: str, lines: list[str], options: ReadOptions) -> Trial:
+    wanted, stated, earlier = options.wanted, options.data.quote, options.model.quote
+    if stated:
+        return _try(Dialect(separator, None if stated == "none" else stated, True), lines, wanted)
+    best = _try(Dialect(separator, likely_unquoted=earlier == "none"), lines, wanted)
+    if best.regular < 1 or len(best.rows) < min(len(lines), _SAMPLE_ROWS):
+        # A stray quote must not hide the separator. It is dealt with when its row is read.
+        unquoted = _try(Dialect(separator, None), lines, wanted)
+        if unquoted.regular > best.regular:
+            best = replace(unquoted, dialect=best.dialect)
+    for quote in {"'", earlier or "'"} - {'"', "none", separator}:
+        other = Dialect(separator, quote)
+        enclosed = sum(any(map(other.encloses, row)) for row in best.rows)
+        if enclosed or best.regular < 1:
+            trial = _try(other, lines, wanted)
+            usual = 2 * enclosed > len(best.rows) or (enclosed and quote == earlier)
+            if trial.regular > best.regular or (trial.regular == best.regular and usual):
+                best = trial
+    return best
 
 
-def _chunks(
-    file: TextFile, dialect: Dialect, header: list[str], repeated: list[str], row: int, line: int
-) -> Iterator[Chunk]:
-    """From this row and line on. Regular blocks are split whole; `csv` reads on from any other."""
-    blocks = _from_line(file, line)
-    text = ""
-    for block in blocks:
-        text += block
-        # Looking for a quote is many times as fast as counting them.
-        quotes = dialect.quoted and '"' in text
-        end = _last_record_end(text) if quotes else len(text)
-        columns = _regular_columns(text[:end], dialect.separator, len(header), quotes=quotes)
-        if not columns or _may_repeat(columns, repeated):
-            break
-        places = range(row, row + len(columns[0]))
-        yield Chunk(places, dict(zip(header, columns, strict=True)).__getitem__)
-        row, text = places.stop, text[end:]
-    yield from _any_chunks(file.name, chain([text], blocks), dialect, header, repeated, row)
-
-
-def _from_line(file: TextFile, line: int) -> Iterator[str]:
-    for first, block in file.blocks():
-        above = max(line - first, 0)
-        yield from filter(None, block.split("\n", above)[above:])
-
-
-def _may_repeat(columns: list[list[str]], row: list[str]) -> bool:
-    return bool(row) and all(
-        cell in column for cell, column in zip(row[1:], columns[1:], strict=False)
+def delimited_table(file: TextFile, opening: str, options: ReadOptions) -> Table:
+    trial = find_dialect(opening, options)
+    dialect = trial.dialect
+    top = Block(file.name, _lines(opening), 1, dialect, {trial.width})
+    with suppress(DataError):  # Raised again when the row is read, if the header bears it out.
+        top.parse(last=True)
+    rows = top.rows if len(top.rows) > 1 else trial.rows
+    if top.strays and dialect.separator == "\t" and not top.uses_quotes:
+        dialect = replace(dialect, quote=None)
+        rows = _sample(dialect, top.lines)
+    if _STATED_SEPARATOR.match(opening):
+        rows = [[], *rows[1:]]
+    header = find_header(file.name, rows, options)
+    named = rows[header.row - 1] if header.row else []
+    notices = list(header.notices)
+    body = _Body(
+        file,
+        dialect,
+        header,
+        named,
+        widths={1} if len(header.names) == 1 else {trial.width, len(named) or trial.width} - {1},
+        spills=_text_may_spill(header, named, rows[header.skipped : _SAMPLE_ROWS]),
+        notices=notices,
     )
-
-
-def _last_record_end(text: str) -> int:
-    """The end of the last line that leaves no quote open."""
-    end, quotes = len(text), text.count('"')
-    while quotes % 2:
-        start = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1
-        quotes -= text.count('"', start, end)
-        end = start
-    return end
-
-
-def _regular_columns(text: str, separator: str, width: int, *, quotes: bool) -> list[list[str]]:
-    """The columns, if no row is blank or of another width, and quotes only enclose whole cells."""
-    pieces = text.split('"') if quotes else [text]
-    # In the outline each stretch between quotes is one quote, and each line feed is a cell.
-    outline = '"'.join(pieces[::2])
-    marked = outline.replace("\n", f"{separator}\n{separator}")
-    rows, cells = (len(marked) - len(outline)) // 2, marked.split(separator)
-    if cells.pop() or not rows or len(cells) != rows * (width + 1):
-        return []
-    if cells[width :: width + 1].count("\n") != rows:
-        return []
-    del cells[width :: width + 1]
-    cells = list(map(str.lstrip, cells, repeat(" ")))
-    if quotes and not (cells := _unquoted(cells, pieces[1::2])):
-        return []
-    columns = [cells[place::width] for place in range(width)]
-    filled = any(all(map(str.strip, column)) for column in columns) or all(
-        map(str.strip, map("".join, zip(*columns, strict=True)))
+    # The usual quote goes unsaid unless it was stated, as stating it puts an end to all doubts.
+    quote = None if dialect.quote == '"' and not dialect.stated else dialect.quote or "none"
+    layout = replace(
+        file.layout("csv"), separator=dialect.separator, quote=quote, header=header.row
     )
-    return columns if filled else []
+    return Table(file.name, header.names, body.chunks, layout=layout, notices=notices)
 
 
-def _unquoted(cells: list[str], stretches: list[str]) -> list[str]:
-    """An outline's cells with their text put back, or none if a quote is inside a cell."""
-    remaining = iter(stretches)
-    if cells.count('"') == len(stretches):
-        return [next(remaining) if cell == '"' else cell for cell in cells]
-    if any(cell.strip('"') for cell in cells if '"' in cell):
-        return []
-    return ['"'.join(islice(remaining, len(cell))) if '"' in cell else cell for cell in cells]
+def _text_may_spill(header: Header, named: Row, rows: Sequence[Row]) -> bool:
+    """Whether the last column is the text, with columns that have no name after it.
+
+    A spreadsheet saves a file so after it has split some unquoted texts at their commas.
+    """
+    width = len(header.names)
+    sizes = [sum(len(row[i]) for row in rows if i < len(row)) for i in range(width)]
+    return len(named) > width > 1 and sizes[-1] == max(sizes)
 
 
-def _any_chunks(
-    name: str,
-    blocks: Iterable[str],
-    dialect: Dialect,
-    header: list[str],
-    repeated: list[str],
-    first: int,
-) -> Iterator[Chunk]:
-    rows: list[list[str]] = []
-    places: list[int] = []
-    size, width = 0, len(header)
-    for place, row, _ in _records(name, blocks, dialect, first):
-        content = "".join(row)
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header."""
+
+    file: TextFile
+    dialect: Dialect
+    header: Header
+    #: The header's cells as the file has them. Files that were joined end to end repeat them.
+    named: Row
+    widths: Collection[int]
+    spills: bool
+    notices: list[str]
+
+    def chunks(self) -> Iterator[Chunk]:
+        if not self.header.names:
+            return
+        #: For each thing that a user should hear of, the rows where it happened.
+        events: dict[str, list[int]] = {}
+        lines: list[str] = []
+        first_row, widths = 1, self.widths or {len(self.header.names)}
+        for text in chain((text for _, text in self.file.blocks()), [""]):
+            block = Block(self.file.name, lines + _lines(text), first_row, self.dialect, widths)
+            block.parse(last=not text)
+            if 2 * block.used < len(block.lines):
+                # Most of it is in an open quote. The columns are not to be judged by the rest.
+                lines = block.lines
+                continue
+            events.setdefault("read a quote as part of the text in {}", []).extend(block.strays)
+            doubt = (
+                "read several lines as one quoted cell in {}. If they are rows, use --quote none"
+            )
+            events.setdefault(doubt, []).extend(block.doubtful)
+            skipped = max(self.header.skipped - first_row + 1, 0)
+            if chunk := self._chunk(block.rows[skipped:], first_row + skipped, events):
+                yield chunk
+            lines, first_row = block.lines[block.used :], first_row + len(block.rows)
+        for event, rows in events.items():
+            if rows:
+                where = f"{counted(len(rows), 'row')} (row {some(rows)})"
+                notify(self.notices, f"{self.file.name}: {event.format(where)}.")
+
+    def _chunk(self, rows: list[Row], first: int, events: dict[str, list[int]]) -> Chunk | None:
+        names = self.header.names
+        chunk = grid_chunk(names, rows, range(first, first + len(rows)))
+        if set(map(len, rows)) == {len(names)}:
+            filled = any(all(map(str.strip, chunk.column(name))) for name in (names[0], names[-1]))
+            if filled and not (
+                self.named and self.named[len(names) - 1] in chunk.column(names[-1])
+            ):
+                return chunk
+        kept = {
+            place: cells
+            for place, row in enumerate(rows, first)
+            if (cells := self._tidy(row, place, events))
+        }
+        return grid_chunk(names, list(kept.values()), list(kept)) if kept else None
+
+    def _tidy(self, row: Row, place: int, events: dict[str, list[int]]) -> Row | None:
+        """The row with a cell for each column, or None if it holds no document."""
+        width, separator, named = len(self.header.names), self.dialect.separator, self.named
         # In a file of one column, `""` is a document without text.
-        if not (content.strip() or width == len(row) == 1):
-            continue
-        if row[1:] == repeated[1:] and [row[0].strip('\ufeff"')] == repeated[:1]:
-            continue
-        if width == 1:
-            row = [f"{dialect.separator} ".join(row[: extent(row)])]
-        elif len(row) < width:
-            row += [""] * (width - len(row))
-        elif len(row) > width and extent(row) > width:
+        if not (any(map(str.strip, row)) or width == len(row) == 1):
+            return None
+        if width > 1 and row[1:] == named[1:] and [row[0].strip('\ufeff"')] == named[:1]:
+            events.setdefault("skipped the header where it recurs, in {}", []).append(place)
+            return None
+        if len(row) < width:
+            events.setdefault("filled in blanks for the missing cells of {}", []).append(place)
+            return row + [""] * (width - len(row))
+        if len(row) == width or (length := extent(row)) <= width:
+            return row
+        if width > 1 and not (self.spills and length <= len(named)):
             raise DataError(
-                f"{name}, row {place}: there are {extent(row)} cells, but {width} columns. Put "
-                f"text that holds {dialect.separator!r} in double quotes, or name the right "
+                f"{self.file.name}, row {place}: there are {length} cells, but {width} columns. "
+                f"Put text that holds {separator!r} in double quotes, or name the right "
                 "separator with --separator (data.separator)."
             )
-        rows.append(row)
-        places.append(place)
-        size += len(content) + 16 * width
-        if size > BATCH_SIZE:
-            yield grid_chunk(header, rows, places)
-            rows, places, size = [], [], 0
-    if rows:
-        yield grid_chunk(header, rows, places)
-
-
-def _records(
-    name: str, blocks: Iterable[str], dialect: Dialect, place: int
-) -> Iterator[tuple[int, list[str], int]]:
-    """Each row's number, its cells and how many lines it takes."""
-    taken: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for line in chain.from_iterable(map(io.StringIO, blocks)):
-            taken.append(line)
-            yield line
-        taken.append("")
-
-    reader = dialect.reader(lines(), strict=True)
-    while True:
-        try:
-            row = next(reader, None)
-        except csv.Error as error:
-            # Text after a closing quote is harmless within a line; across lines it swallows rows.
-            if len(taken) > 1 or len(taken[0]) > LONGEST_DOCUMENT:
-                raise DataError(
-                    f"{name}, row {place}: a quote is not closed. End the cell with a double "
-                    'quote, and write any quote inside it twice ("").'
-                ) from error
-            row = next(dialect.reader(taken))
-        if row is None:
-            return
-        yield place, row, len(taken)
-        taken.clear()
-        place += 1
+        if width > 1:
+            events.setdefault("joined cells without a heading to the text in {}", []).append(place)
+        return [*row[: width - 1], f"{separator} ".join(row[width - 1 : length])]

@@ -1,95 +1,209 @@
 """From a table to batches of documents."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import compress
+from functools import cache
+from itertools import chain, compress
 from typing import Any
 
-from textsvm.config.data_settings import DataSettings
-from textsvm.corpus.cells import LabelReader, find_label_reader
-from textsvm.corpus.columns import Columns, find_columns, find_features
+from textsvm.corpus.cells import LabelReader, find_label_reader, with_separator
+from textsvm.corpus.columns import Columns, find_columns
 from textsvm.corpus.dates import find_date_format, read_dates
 from textsvm.corpus.giveaways import gives_away, prefix_notices
-from textsvm.corpus.layout import Layout
-from textsvm.corpus.messages import quoted, some
-from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Expected, notify
+from textsvm.corpus.messages import counted, quoted, some
+from textsvm.corpus.number_formats import format_number
+from textsvm.corpus.own_columns import own_columns
+from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Labels, ReadOptions, notify
 from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import Chunk, Table, as_text, as_texts
+from textsvm.corpus.unlabelled import placeholder_notices, unlabelled_marks, without_marks
 from textsvm.errors import DataError
 
 _SAMPLE_ROWS = 1000
 
 
-@dataclass(frozen=True)
-class _Plan:
-    table: Table
-    columns: Columns
-    labels: LabelReader | None
-    date_format: str | None
-    #: Whether rows without text or label are left out.
-    training: bool
-    #: Starts the ids of rows that have none.
-    prefix: str
-    features: dict[str, str]
-
-
-def table_corpus(
-    table: Table, data: DataSettings, expected: Expected | None, prefix: str, *, labelled: bool
-) -> Corpus:
+def table_corpus(table: Table, options: ReadOptions, prefix: str = "") -> Corpus:
+    """Decide the layout from the first chunk. `prefix` starts the ids of rows that have none."""
+    layout = replace(table.layout, columns=tuple(table.header))
     first = next(table.chunks(), None)
     if first is None:
-        return Corpus(table.name, [], Layout(tuple(table.header)))
+        return Corpus(table.name, [], layout)
     step = len(first.places) // _SAMPLE_ROWS + 1
     sample = {name: first.column(name)[::step] for name in table.header}
-    remembered = expected.layout.text_columns if expected else None
-    columns, found = find_columns(table, sample, data, remembered, labelled)
-    notices = [*table.notices, *found]
-    features = find_features(table, data, expected.layout if expected else Layout(), columns)
-    reader, pattern = None, data.date_format
-    if labelled:
-        known = expected.labels if expected else ()
-        reader, found = find_label_reader(
-            table.name, first, columns.labels, data.label_separator, known
-        )
-        notices += found
-    if columns.date and not pattern:
-        pattern = find_date_format(table.name, first.column(columns.date))
-    plan = _Plan(table, columns, reader, pattern, labelled and expected is None, prefix, features)
-    if reader and plan.training:
-        notices += _giveaways(plan, reader, Chunk(first.places[::step], sample.__getitem__))
-    layout = Layout(
-        columns=tuple(table.header),
-        text_columns=tuple(columns.text) if table.named else (),
-        label_columns=tuple(columns.labels) if table.named else (),
-        feature_columns=tuple(features),
+    columns = find_columns(table, sample, options)
+    reader = find_label_reader(table, first, columns.labels, options) if columns.labels else None
+    date_format = options.data.date_format
+    if columns.date and not date_format:
+        date_format = find_date_format(table.name, first.column(columns.date))
+    if reader and options.purpose == "train":
+        labels = reader.read(table, Chunk(first.places[::step], sample.__getitem__))
+        table.notices.extend(_giveaways(table, columns, sample, labels))
+    layout = replace(
+        layout,
+        text_columns=columns.text if table.named else (),
+        label_columns=columns.labels if table.named else (),
+        feature_columns=tuple(columns.features),
         id_column=columns.id,
         group_column=columns.group,
         date_column=columns.date,
         label_separator=reader.separator if reader else None,
+        unlabelled=unlabelled_marks(options) if reader else (),
     )
-    return Corpus(table.name, [partial(_batches, plan, notices)], layout, notices)
+    documents = _Documents(table, options, columns, reader, date_format, prefix)
+    return Corpus(table.name, [documents.batches], layout, table.notices)
 
 
-def _giveaways(plan: _Plan, reader: LabelReader, sample: Chunk) -> list[str]:
-    table, notices = plan.table, []
-    read = reader.read(table, sample)
-    labels = [row for row in read if row]
+def _giveaways(
+    table: Table, columns: Columns, sample: Mapping[str, Sequence[Any]], read: Sequence[Labels]
+) -> list[str]:
+    notices, labels = [], [row for row in read if row]
+    ours = own_columns(table.header)
     for name in table.header:
-        if name in (*plan.columns.labels, plan.columns.id):
+        if name in (*columns.labels, columns.id, *ours):
             continue
-        values = [as_text(value) for value in compress(sample.column(name), read)]
-        if name in plan.columns.text:
+        values = [as_text(value) for value in compress(sample[name], read)]
+        if name in columns.text:
             notices += prefix_notices(table.name, f"column '{name}'", values, labels)
         elif gives_away(values, labels):
+            advice = "It is not used as text; keep it that way"
+            if name in columns.features.values():
+                advice = "Leave it out of the features"
             notices.append(
-                f"{table.name}: the column '{name}' all but gives away the label. It is not used "
-                "as text; keep it that way unless new documents will have it too."
+                f"{table.name}: the column '{name}' all but gives away the label. {advice} "
+                "unless new documents will have it too."
             )
     return notices
 
 
-def _texts(table: Table, chunk: Chunk, name: str) -> Sequence[str]:
+class _Cells(Mapping[str, Sequence[Any]]):
+    """A chunk's columns, each made only if someone looks at it."""
+
+    def __init__(self, chunk: Chunk, names: Mapping[str, str]) -> None:
+        """`names` gives the table's name for each name that a column is to have."""
+        self._column, self._names = cache(chunk.column), names
+
+    def __getitem__(self, name: str) -> Sequence[Any]:
+        return self._column(self._names[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+@dataclass(frozen=True)
+class _Documents:
+    table: Table
+    options: ReadOptions
+    columns: Columns
+    label_reader: LabelReader | None
+    date_format: str | None
+    prefix: str
+
+    def batches(self) -> Iterator[Batch]:
+        purpose, reader = self.options.purpose, self.label_reader
+        marks, seen = unlabelled_marks(self.options), set(self.options.labels)
+        count = kept = 0
+        textless: list[int] = []
+        unlabelled: list[int] = []
+        for chunk in self.table.chunks():
+            texts, labels = self._texts(chunk), None
+            ids = self._ids(chunk, chunk.numbers or range(count + 1, count + len(texts) + 1))
+            has_text = [bool(text) and not text.isspace() for text in texts]
+            keep = has_text if purpose == "train" else [True] * len(texts)
+            textless += _places_without(has_text, chunk)
+            if reader:
+                if count:  # The first cell with several labels may come late in the file.
+                    reader = with_separator(reader, self.table, chunk, self.options, seen)
+                labels = without_marks(reader.read(self.table, chunk), marks)
+                seen.update(chain.from_iterable(filter(None, set(labels))))
+                if None in labels and purpose != "survey":
+                    has_label = [row is not None for row in labels]
+                    unlabelled += _places_without(has_label, chunk)
+                    keep = [a and b for a, b in zip(keep, has_label, strict=True)]
+            count += len(texts)
+            if not all(keep):
+                chunk, labels = chunk.select(keep), labels and list(compress(labels, keep))
+                ids, texts = list(compress(ids, keep)), list(compress(texts, keep))
+            kept += len(ids)
+            if ids:
+                yield self._batch(chunk, ids, texts, labels)
+        self._report(kept, textless, unlabelled, seen)
+
+    def _batch(
+        self, chunk: Chunk, ids: list[str], texts: Sequence[str], labels: Sequence[Labels] | None
+    ) -> Batch:
+        table, columns = self.table, self.columns
+        groups = dates = None
+        if columns.group:
+            # A row without a group is a group by itself.
+            cells = zip(chunk.column(columns.group), chunk.places, strict=True)
+            groups = [as_text(cell).strip() or f"{table.name}:{place}" for cell, place in cells]
+        if columns.date:
+            dates = read_dates(table, chunk, columns.date, self.date_format)
+        names = {name: name for name in table.header} | dict(columns.features)
+        return Batch(ids, texts, labels, groups, dates, _Cells(chunk, names), chunk.number_formats)
+
+    def _texts(self, chunk: Chunk) -> Sequence[str]:
+        parts = [_text_column(self.table, chunk, name) for name in self.columns.text]
+        texts = parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
+        if len(longest := max(texts, key=len)) > LONGEST_DOCUMENT:
+            raise too_long(self.table.place(chunk, texts.index(longest)))
+        return texts
+
+    def _ids(self, chunk: Chunk, numbers: Sequence[int]) -> list[str]:
+        """The rows' own ids or, where they have none, their numbers among all the rows."""
+        prefix = self.prefix
+        if self.columns.id is None:
+            return [f"{prefix}{number}" for number in numbers]
+        cells = chunk.column(self.columns.id)
+        if codes := chunk.number_formats.get(self.columns.id):
+            cells = list(map(_padded, cells, codes))
+        ids = list(map(str.strip, as_texts(cells)))
+        if all(ids):
+            return ids
+        return [own or f"{prefix}{number}" for own, number in zip(ids, numbers, strict=True)]
+
+    def _report(
+        self, kept: int, textless: list[int], unlabelled: list[int], labels: set[str]
+    ) -> None:
+        name, unit = self.table.name, self.table.unit
+        if not kept and not self.prefix:
+            raise DataError(
+                f"{name}: no {unit} has both text in {quoted(self.columns.text)} and a label in "
+                f"{quoted(self.columns.labels)}. Fill them in, or name others with --text and "
+                "--label."
+            )
+        notices = [
+            f"{name}: {done} {counted(len(places), unit)} without {what} ({unit} {some(places)})."
+            for done, what, places in (
+                ("left out" if self.options.purpose == "train" else "kept", "text", textless),
+                ("left out", "a label", unlabelled),
+            )
+            if places
+        ]
+        for notice in notices + placeholder_notices(name, labels, self.options):
+            notify(self.table.notices, notice)
+
+
+def _padded(cell: Any, code: str | None) -> Any:
+    """A workbook's number with the leading zeros that its format gives it."""
+    pads = code and re.match(r"[^#.]*00", code) and type(cell) in (int, float)
+    return format_number(cell, code) if code and pads else cell
+
+
+def _places_without(present: list[bool], chunk: Chunk) -> list[int]:
+    if all(present):
+        return []
+    return [place for place, found in zip(chunk.places, present, strict=True) if not found]
+
+
+def _text_column(table: Table, chunk: Chunk, name: str) -> Sequence[str]:
     values = chunk.column(name)
     if set(map(type, values)) == {str}:
         return values
@@ -100,74 +214,3 @@ def _texts(table: Table, chunk: Chunk, name: str) -> Sequence[str]:
                 "Give a string, or name another column with --text (data.text_columns)."
             )
     return list(map(as_text, values))
-
-
-def _ids(plan: _Plan, chunk: Chunk, before: int) -> list[str]:
-    """The rows' own ids or, where they have none, their numbers among the documents."""
-    numbers = range(before + 1, before + len(chunk.places) + 1)
-    if plan.columns.id is None:
-        return [f"{plan.prefix}{number}" for number in numbers]
-    ids = list(map(str.strip, as_texts(chunk.column(plan.columns.id))))
-    if all(ids):
-        return ids
-    return [own or f"{plan.prefix}{number}" for own, number in zip(ids, numbers, strict=True)]
-
-
-def _batch(plan: _Plan, chunk: Chunk, before: int) -> Batch:
-    """Every row of the chunk. Missing labels are None as yet."""
-    table, columns = plan.table, plan.columns
-    parts = [_texts(table, chunk, name) for name in columns.text]
-    texts = parts[0] if len(parts) == 1 else list(map("\n".join, zip(*parts, strict=True)))
-    lengths = list(map(len, texts))
-    if max(lengths) > LONGEST_DOCUMENT:
-        raise too_long(table.place(chunk, lengths.index(max(lengths))))
-    ids = _ids(plan, chunk, before)
-    cells_by_name = {name: chunk.column(name) for name in table.header}
-    cells_by_name |= {name: chunk.column(here) for name, here in plan.features.items()}
-    if plan.labels is None:
-        return Batch(ids, texts, columns=cells_by_name)
-    groups = dates = None
-    if columns.group:
-        # A row without a group is a group by itself.
-        cells = zip(chunk.column(columns.group), chunk.places, strict=True)
-        groups = [as_text(cell).strip() or f"{table.name}:{place}" for cell, place in cells]
-    if columns.date:
-        dates = read_dates(table, chunk, columns.date, plan.date_format)
-    labels: Any = plan.labels.read(table, chunk)
-    return Batch(ids, texts, labels, groups, dates, cells_by_name)
-
-
-def _batches(plan: _Plan, notices: list[str]) -> Iterator[Batch]:
-    count = kept = 0
-    lacking: dict[str, list[int | str]] = {"text": [], "a label": []}
-    for chunk in plan.table.chunks():
-        batch = _batch(plan, chunk, count)
-        count += len(chunk.places)
-        blank = [not text or text.isspace() for text in batch.documents]  # type: ignore[union-attr]
-        if any(blank):
-            lacking["text"] += compress(chunk.places, blank)
-        if batch.labels is not None and (any(blank) or None in batch.labels):
-            unlabelled = [labels is None for labels in batch.labels]
-            lacking["a label"] += compress(chunk.places, unlabelled)
-            keep = [
-                not (plan.training and (a or b)) for a, b in zip(blank, unlabelled, strict=True)
-            ]
-            labels = [labels or () for labels in batch.labels]
-            fields: list[Any] = [batch.ids, batch.documents, labels, batch.groups, batch.dates]
-            fields = [values and list(compress(values, keep)) for values in fields]
-            cells = {name: list(compress(each, keep)) for name, each in batch.columns.items()}
-            batch = replace(Batch(*fields), columns=cells)
-        kept += len(batch.ids)
-        if batch.ids:
-            yield batch
-    name, unit = plan.table.name, plan.table.unit
-    if not kept and not plan.prefix:
-        raise DataError(
-            f"{name}: no {unit} has both text in {quoted(plan.columns.text)} and a label in "
-            f"{quoted(plan.columns.labels)}. Fill them in, or name others with --text and --label."
-        )
-    for what, places in lacking.items():
-        if places:
-            rows = f"{len(places):,} {unit}{'s' * (len(places) > 1)} without {what}"
-            done = "left out" if plan.training else "kept"
-            notify(notices, f"{name}: {done} {rows} ({unit} {some(places)}).")

@@ -4,13 +4,23 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from textsvm.corpus.giveaways import prefix_notices
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import some
-from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus, notify
+from textsvm.corpus.records import (
+    BATCH_SIZE,
+    LONGEST_DOCUMENT,
+    Batch,
+    Corpus,
+    Labels,
+    ReadOptions,
+    notify,
+)
 from textsvm.corpus.streams import reading, too_long
+from textsvm.corpus.unlabelled import placeholder_notices, unlabelled_marks, without_marks
 from textsvm.errors import DataError
 from textsvm.files.decoding import decode
 
@@ -60,57 +70,105 @@ def _is_run(folder: Path) -> bool:
     return finished or (folder / "UNFINISHED.txt").exists()
 
 
-def folder_corpus(
-    folder: Path, listing: Listing, encoding: str | None, *, labelled: bool, keep_empty: bool
-) -> Corpus:
+def folder_corpus(folder: Path, listing: Listing, options: ReadOptions) -> Corpus:
+    """A folder whose subfolders, if labels are wanted, are named for them."""
     names, notices = listing.texts, []
     if listing.unread:
         notices.append(f"{folder}: not read, as they are not plain text: {some(listing.unread)}.")
-    if labelled and (loose := [name for name in names if "/" not in name]):
-        names = [name for name in names if "/" in name]
-        notices.append(f"{folder}: not read, as they are in no label's folder: {some(loose)}.")
-    if not names:
-        wanted = "a subfolder of plain text files for each label" if labelled else "text files"
+    if not options.labelled:
+        return _corpus(folder, names, None, options, notices)
+    marks = unlabelled_marks(options)
+    named = [(_shown(name).partition("/")[0].strip(),) if "/" in name else None for name in names]
+    labels = without_marks(named, marks)
+    notices += placeholder_notices(str(folder), {row[0] for row in labels if row}, options)
+    return _corpus(folder, names, labels, options, notices)
+
+
+def is_annif(listing: Listing) -> bool:
+    """Whether most texts have their subjects beside them, as `a.txt` has in `a.tsv` or `a.key`."""
+    return 3 * len(_subject_files(listing)) > len(listing.texts)
+
+
+def _subject_files(listing: Listing) -> dict[str, str]:
+    names = set(listing.texts)
+    beside = {f"{name[:-4]}.txt": name for name in names if name.endswith((".tsv", ".key"))}
+    return {text: subjects for text, subjects in beside.items() if text in names}
+
+
+def annif_corpus(folder: Path, listing: Listing, options: ReadOptions) -> Corpus:
+    """Each line of a file of subjects is a URI in angle brackets and its name, or a name alone."""
+    files = _subject_files(listing)
+
+    def subjects(name: str) -> Labels:
+        if name not in files:
+            return None
+        lines = _read(f"{folder}/{files[name]}", options.data.encoding).splitlines()
+        return tuple(line.partition("\t")[0].strip("<> ") for line in lines if line.strip())
+
+    names = [name for name in listing.texts if name.endswith(".txt")]
+    return _corpus(
+        folder, names, list(map(subjects, names)) if options.labelled else None, options, []
+    )
+
+
+def _corpus(
+    folder: Path,
+    names: Sequence[str],
+    labels: Sequence[Labels] | None,
+    options: ReadOptions,
+    notices: list[str],
+) -> Corpus:
+    files = list(zip(names, labels or [None] * len(names), strict=True))
+    if options.purpose in ("train", "measure"):
+        if loose := [name for name, found in files if found is None]:
+            notices.append(f"{folder}: not read, as they have no label: {some(loose)}.")
+        files = [(name, found) for name, found in files if found is not None]
+    if not files:
+        wanted = (
+            "text files" if labels is None else "a subfolder of plain text files for each label"
+        )
         raise DataError(f"{folder}: there are no documents here. It should hold {wanted}.")
-    shard = partial(_batches, folder.absolute(), encoding, labelled, keep_empty)
-    if labelled and not keep_empty:
-        for sample in shard([], names[:: len(names) // 200 + 1]):
-            notices += prefix_notices(str(folder), "texts", sample.documents, sample.labels or [])
-            break
-    starts = range(0, len(names), _SHARD_FILES)
-    shards = [partial(shard, notices, names[start : start + _SHARD_FILES]) for start in starts]
-    return Corpus(str(folder), shards, Layout(), notices)
+    shard = partial(_batches, folder.absolute(), options)
+    if options.purpose == "train":
+        for sample in islice(shard([], files[:: len(files) // 200 + 1]), 1):
+            known = [row or () for row in sample.labels or ()]
+            notices += prefix_notices(str(folder), "texts", sample.documents, known)
+    starts = range(0, len(files), _SHARD_FILES)
+    shards = [partial(shard, notices, files[start : start + _SHARD_FILES]) for start in starts]
+    layout = Layout(encoding=options.data.encoding, unlabelled=unlabelled_marks(options))
+    return Corpus(str(folder), shards, layout, notices)
 
 
 def _batches(
-    folder: Path,
-    encoding: str | None,
-    labelled: bool,
-    keep_empty: bool,
-    notices: list[str],
-    names: Sequence[str],
+    folder: Path, options: ReadOptions, notices: list[str], files: Sequence[tuple[str, Labels]]
 ) -> Iterator[Batch]:
     ids: list[str] = []
     texts: list[str] = []
+    labels: list[Labels] = []
     empty, size = [], 0
-    for number, name in enumerate(names, 1):
-        text = _read(f"{folder}/{name}", encoding)
-        if keep_empty or text.strip():
-            ids.append(os.fsencode(name).decode(errors="replace"))
+    for number, (name, found) in enumerate(files, 1):
+        text = _read(f"{folder}/{name}", options.data.encoding, options.model.encoding)
+        if options.purpose != "train" or text.strip():
+            ids.append(_shown(name))
             texts.append(text)
+            labels.append(found)
             size += len(text)
         else:
             empty.append(name)
-        if ids and (size > BATCH_SIZE or number == len(names)):
-            labels = [(path.partition("/")[0].strip(),) for path in ids] if labelled else None
-            yield Batch(ids, texts, labels)
-            ids, texts, size = [], [], 0
+        if ids and (size > BATCH_SIZE or number == len(files)):
+            yield Batch(ids, texts, labels if options.labelled else None)
+            ids, texts, labels, size = [], [], [], 0
     if empty:
         notify(notices, f"{folder}: left out {len(empty):,} without text: {some(empty)}.")
 
 
-def _read(path: str, encoding: str | None) -> str:
+def _shown(name: str) -> str:
+    """A file's name as valid text, whatever its bytes."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _read(path: str, encoding: str | None, likely: str | None = None) -> str:
     with reading(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more)
         if os.fstat(file.fileno()).st_size > LONGEST_DOCUMENT:
             raise too_long(path)
-        return decode(file.read(), path, encoding)
+        return decode(file.read(), path, encoding, likely)

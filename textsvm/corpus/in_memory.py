@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from textsvm.corpus.cells import switch_state
 from textsvm.corpus.dates import moment
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus
@@ -37,7 +38,7 @@ def memory_corpus(
     ]
     cells = {
         str(name): [
-            None if _is_missing(value) else value
+            None if is_missing(value) else value
             for value in _listed(values, f"values of '{name}'", count)
         ]
         for name, values in ({} if columns is None else columns).items()
@@ -84,13 +85,13 @@ def _listed(values: Any, what: str, count: int | None = None) -> list[Any]:
     return listed
 
 
-def _is_missing(value: Any) -> bool:
-    nan = isinstance(value, float) and value != value
+def is_missing(value: Any) -> bool:
+    nan = isinstance(value, float | np.floating) and value != value
     return value is None or nan or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _text(value: Any, position: int) -> str:
-    if _is_missing(value):
+    if is_missing(value):
         return ""
     if not isinstance(value, str):
         raise DataError(f"texts[{position}] is {type(value).__name__}, not text. Pass strings.")
@@ -102,22 +103,42 @@ def _labels(values: list[Any]) -> list[tuple[str, ...]]:
     for position, value in enumerate(values):
         if isinstance(value, str):
             labels.append((value,))
-        elif isinstance(value, Iterable) and not isinstance(value, bytes):
-            labels.append(tuple(map(as_text, value)))
-        elif _is_missing(value):
+        elif isinstance(value, Iterable):
+            labels.append(tuple(map(as_text, label_list(value, f"labels[{position}]"))))
+        elif is_missing(value):
             raise DataError(f"labels[{position}] is missing. Leave that document out, or label it.")
         else:
             labels.append((as_text(value),))
     return labels
 
 
+def label_list(value: Any, place: str) -> list[Any]:
+    """One document's labels, from a collection or from a dict such as `{"billing": 1}`."""
+    if isinstance(value, Mapping):
+        value = value["cats"] if isinstance(value.get("cats"), Mapping) else value  # spaCy's.
+        states = {k: None if is_missing(v) else switch_state(as_text(v)) for k, v in value.items()}
+        if unclear := [label for label, state in states.items() if state is None]:
+            raise DataError(
+                f"{place}[{unclear[0]!r}] is {str(value[unclear[0]])[:40]}. Pass 0 or 1 for each "
+                "label, or a list of the labels that apply."
+            )
+        return [label for label, state in states.items() if state]
+    labels = [value] if isinstance(value, bytes | bytearray) else list(value)
+    for label in labels:
+        if isinstance(label, bytes | bytearray):
+            raise DataError(f"{place} is bytes, not text. Decode the labels, as in label.decode().")
+        if is_missing(label) or (isinstance(label, Iterable) and not isinstance(label, str)):
+            raise DataError(f"{place} holds {str(label)[:40]}, which is no label. Remove it.")
+    return labels
+
+
 def _groups(values: list[Any]) -> list[str]:
     """An empty name stands for no group."""
-    return ["" if _is_missing(value) else as_text(value).strip() for value in values]
+    return ["" if is_missing(value) else as_text(value).strip() for value in values]
 
 
 def _dates(values: list[Any]) -> list[Any]:
-    dates = [moment("" if _is_missing(value) else as_text(value)) for value in values]
+    dates = [moment("" if is_missing(value) else as_text(value)) for value in values]
     if None in dates:
         raise DataError(f"dates[{dates.index(None)}] is not a date. Pass dates or numbers.")
     return dates

@@ -35,18 +35,20 @@ def label_key(name: str) -> str:
 
 
 def number_labels(
-    labels: Sequence[tuple[str, ...]], known: Sequence[str] = (), *, merge: bool = True
+    labels: Sequence[tuple[str, ...] | None], known: Sequence[str] = (), *, merge: bool = True
 ) -> Labelling:
     """Number the labels: the `known` ones first, as given, then the new ones in sorted order.
 
     With `merge`, spellings of one label (`Billing` and `billing`, `1` and `1.0`) become one.
+    Unknown labels give an empty row.
     """
     # Reading needs neither NumPy nor Numba, and starts sooner without them.
     import numpy as np
 
     from textsvm.numerics.rows import Rows, offsets
 
-    typed = list(chain.from_iterable(labels))
+    rows_typed = [row or () for row in labels]
+    typed = list(chain.from_iterable(rows_typed))
     counts = Counter(typed)
     usual = _usual_spellings(counts, known) if merge else {name: name for name in counts}
     names = (*known, *sorted(set(usual.values()) - set(known)))
@@ -58,7 +60,9 @@ def number_labels(
     position = {name: i for i, name in enumerate(names)}
     number = {name: position[spelling] for name, spelling in usual.items()}
     columns = np.fromiter(map(number.__getitem__, typed), np.int64, len(typed))
-    rows = np.repeat(np.arange(len(labels)), np.fromiter(map(len, labels), np.int64, len(labels)))
+    rows = np.repeat(
+        np.arange(len(labels)), np.fromiter(map(len, rows_typed), np.int64, len(labels))
+    )
     cells = np.sort(rows * MOST_LABELS + columns)
     rows, columns = np.divmod(cells[np.diff(cells, prepend=-1) > 0], MOST_LABELS)
     indptr = offsets(np.bincount(rows, minlength=len(labels)))

@@ -5,13 +5,17 @@ A column keeps the file's own index, so files that count from 0 and from 1 both 
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
-from textsvm.corpus.layout import Layout
-from textsvm.corpus.records import Batch, Corpus
+from textsvm.corpus.labels import label_key
+from textsvm.corpus.messages import counted
+from textsvm.corpus.records import Batch, Corpus, Labels, ReadOptions, notify
 from textsvm.corpus.streams import TextFile
+from textsvm.corpus.unlabelled import FLAG, unlabelled_marks, without_marks
 from textsvm.errors import DataError
 from textsvm.numerics.rows import Rows, offsets
 
@@ -19,8 +23,42 @@ HIGHEST_INDEX = 50_000_000
 _HEAD = re.compile(r"\s*(?:([^\s:]+(?:(?<=,)\s+[^\s:]+)*)(?:\s+|$))?(?:qid:\d+\s*)?")
 
 
-def libsvm_corpus(file: TextFile, *, labelled: bool) -> Corpus:
-    return Corpus(file.name, [partial(_batches, file, labelled)], Layout(vectors=True))
+def libsvm_corpus(file: TextFile, options: ReadOptions) -> Corpus:
+    marks = unlabelled_marks(options)
+    if not options.data.unlabelled and set(map(label_key, options.labels)) == {"1", "-1"}:
+        marks = ("0",)  # To a model of these two labels, 0 can only be SVMlight's.
+    notices: list[str] = []
+    shard = partial(_batches, file, False)
+    if options.labelled:
+        shard = partial(_labelled_batches, file, options, marks, notices)
+    layout = replace(file.layout("libsvm"), vectors=True, unlabelled=marks)
+    return Corpus(file.name, [shard], layout, notices)
+
+
+def _labelled_batches(
+    file: TextFile, options: ReadOptions, marks: tuple[str, ...], notices: list[str]
+) -> Iterator[Batch]:
+    seen: set[Labels] = set()
+    left_out = 0
+    for batch in _batches(file, True):
+        labels = without_marks(batch.labels or [], marks)
+        seen.update(labels)
+        if None not in labels or options.purpose == "survey":
+            yield replace(batch, labels=labels)
+            continue
+        keep = [row is not None for row in labels]
+        left_out += keep.count(False)
+        if any(keep) and isinstance(batch.documents, Rows):
+            vectors = batch.documents.take(np.flatnonzero(keep))
+            yield Batch(list(compress(batch.ids, keep)), vectors, list(compress(labels, keep)))
+    if left_out:
+        notify(notices, f"{file.name}: left out {counted(left_out, 'line')} without a label.")
+    classes = {tuple(map(label_key, row)) for row in seen if row}
+    if classes == {("1",), ("-1",), ("0",)} and not (options.data.unlabelled or options.labels):
+        raise DataError(
+            f"{file.name}: beside +1 and -1, SVMlight means 0 as unlabelled, but LIBSVM as a "
+            f"third class. Set {FLAG} to 0 to leave those lines out, or to none to learn the class."
+        )
 
 
 def _batches(file: TextFile, labelled: bool) -> Iterator[Batch]:

@@ -8,11 +8,21 @@ from textsvm.corpus.streams import TextFile
 from textsvm.corpus.table import Chunk, Table, grid_chunk
 from textsvm.errors import DataError
 
-FASTTEXT_LABEL = re.compile(r"__label__(\S+)[ \t]*")
+#: A label runs to the next space or label, less a comma or semicolon at its end.
+_LABEL = re.compile(r"__label__(\S+?)[,;]?(?:[ \t]+|$|(?=__label__))")
+#: In a file that was saved as CSV, a comma ends the label, and the text follows without a space.
+_LABEL_TO_COMMA = re.compile(r'"?__label__([^\s,"]+)"?,?[ \t]*')
 
 
 def plain_table(file: TextFile) -> Table:
-    return Table(file.name, ["text"], partial(_plain_chunks, file), "line", named=False)
+    return Table(
+        file.name,
+        ["text"],
+        partial(_plain_chunks, file),
+        "line",
+        named=False,
+        layout=file.layout("lines"),
+    )
 
 
 def _plain_chunks(file: TextFile) -> Iterator[Chunk]:
@@ -21,13 +31,17 @@ def _plain_chunks(file: TextFile) -> Iterator[Chunk]:
         yield Chunk(range(first, first + len(lines)), {"text": lines}.__getitem__)
 
 
-def fasttext_table(file: TextFile) -> Table:
+def fasttext_table(file: TextFile, opening: str) -> Table:
+    whole, cut = _LABEL.findall(opening), _LABEL_TO_COMMA.findall(opening)
+    saved_as_csv = 2 * sum("," in label or '"' in label for label in whole) > len(whole)
+    pattern = _LABEL_TO_COMMA if saved_as_csv and 2 * len(set(cut)) <= len(set(whole)) else _LABEL
     header = ["labels", "text"]
-    return Table(file.name, header, partial(_chunks, file, header, _fasttext_row), "line", False)
+    chunks = partial(_chunks, file, header, partial(_fasttext_row, pattern))
+    return Table(file.name, header, chunks, "line", named=False, layout=file.layout("fasttext"))
 
 
-def _fasttext_row(line: str) -> list[object]:
-    pieces = FASTTEXT_LABEL.split(line)
+def _fasttext_row(label: re.Pattern[str], line: str) -> list[object]:
+    pieces = label.split(line)
     return [pieces[1::2] or None, "".join(pieces[::2])]
 
 
@@ -44,7 +58,9 @@ def is_libmultilabel(lines: list[str], *, certain: bool) -> bool:
     labels, texts = [row[-2] for row in rows], [row[-1] for row in rows]
     words = [word for cell in set(labels[1:]) for word in cell.split()]
     header = len(texts[0].split()) < 3 and labels[0] and set(words).isdisjoint(labels[0].split())
-    if header or (certain and len(set(words)) == len(words)):
+    annif = 2 * sum(text.startswith("<") and text.endswith(">") for text in texts) > len(texts)
+    labels_last = len(texts) > 5 and 2 * len(set(" ".join(texts).split())) < len(set(words))
+    if header or annif or labels_last or (certain and len(set(words)) == len(words)):
         return False
     return len("".join(texts)) > len("".join(labels))
 
@@ -54,7 +70,8 @@ def libmultilabel_table(file: TextFile, opening: str) -> Table:
     has_ids = all(line.count("\t") > 1 for line in opening.split("\n") if line.strip())
     header = ["id", "labels", "text"] if has_ids else ["labels", "text"]
     parse = partial(_libmultilabel_row, len(header))
-    return Table(file.name, header, partial(_chunks, file, header, parse), "line", named=False)
+    chunks, layout = partial(_chunks, file, header, parse), file.layout("libmultilabel")
+    return Table(file.name, header, chunks, "line", named=False, layout=layout)
 
 
 def _libmultilabel_row(width: int, line: str) -> list[object]:

@@ -11,3 +11,7 @@ def some(things: Sequence[object], most: int = 5) -> str:
 
 def quoted(names: Sequence[str], most: int = 30) -> str:
     return some([f"'{name[:60]}'" for name in names], most)
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -27,9 +27,11 @@ def own_columns(header: Collection[str]) -> list[str]:
         name = re.sub(f"^({PREFIX})+", "", key)
         if name in OWN_NAMES:
             by_prefix.setdefault(key.removesuffix(name), {})[name] = column
-    return [
-        column
-        for prefix, found in by_prefix.items()
-        if prefix or any(signature <= found.keys() for signature in _SIGNATURES)
-        for column in found.values()
-    ]
+    own = []
+    for prefix, found in by_prefix.items():
+        marks = {name for pair in _SIGNATURES if pair <= found.keys() for name in pair}
+        # Ours follow the input's columns, among which may be a `score` of its own.
+        names = list(found)
+        start = 0 if prefix else min(map(names.index, marks), default=len(names))
+        own += [found[name] for name in names[start:]]
+    return own

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.layout import Layout
 
 if TYPE_CHECKING:
@@ -13,6 +14,11 @@ if TYPE_CHECKING:
 BATCH_SIZE = 2**22
 #: The most characters in one document: about ten times the length of the Bible.
 LONGEST_DOCUMENT = 50_000_000
+#: A document's labels. None means that they are unknown; an empty tuple, that none applies.
+Labels = tuple[str, ...] | None
+#: Training leaves out the rows without text or label, and measuring those without a label.
+#: Predicting reads no labels, and a survey reads them; both keep every row.
+Purpose = Literal["train", "measure", "predict", "survey"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,8 @@ class Batch:
     #: Texts or, for numeric data, ready vectors.
     documents: "Sequence[str] | Rows"
     #: Each document's labels as typed, less surrounding spaces. None if the corpus has none.
-    labels: Sequence[tuple[str, ...]] | None = None
+    #: Unknown labels occur only in a corpus that was opened for `every_row`.
+    labels: Sequence[Labels] | None = None
     groups: Sequence[str] | None = None
     #: Numbers that rise with time.
     dates: Sequence[float] | None = None
@@ -41,6 +48,34 @@ class Expected:
 
     layout: Layout = field(default_factory=Layout)
     labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the readers go by, besides the file itself."""
+
+    #: What the user stated, which always holds.
+    data: DataSettings = field(default_factory=DataSettings)
+    purpose: Purpose = "train"
+    #: How a model's training file, or the first of several files, was read. It holds wherever
+    #: this file does not contradict it.
+    model: Layout = field(default_factory=Layout)
+    #: The labels that the model knows.
+    labels: Sequence[str] = ()
+    number_formats: bool = False
+    #: Further names that the caller expects in the header.
+    names: Sequence[str] = ()
+
+    @property
+    def labelled(self) -> bool:
+        return self.purpose != "predict"
+
+    @property
+    def wanted(self) -> list[str]:
+        """Names that help to find the header. A column's number is none: any cell may hold it."""
+        data, model = self.data, self.model
+        names = [*data.text_columns, *data.label_columns, *data.feature_columns, *self.names]
+        return [name for name in (*names, *model.text_columns) if not name.isdecimal()]
 
 
 #: Reads one part of a corpus, from its start, each time that it is called. It pickles small.

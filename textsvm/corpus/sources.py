@@ -2,24 +2,27 @@
 
 import glob
 import os
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.documents import table_corpus
-from textsvm.corpus.folders import folder_corpus, list_texts
-from textsvm.corpus.formats import format_of, open_file
+from textsvm.corpus.folders import annif_corpus, folder_corpus, is_annif, list_texts
+from textsvm.corpus.formats import open_file
 from textsvm.corpus.in_memory import memory_corpus
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.libraries import read_nltk, read_sklearn
-from textsvm.corpus.messages import some
-from textsvm.corpus.records import Batch, Corpus, Expected, Shard, notify
+from textsvm.corpus.messages import quoted
+from textsvm.corpus.partitions import is_bookkeeping, table_files, with_partitions
+from textsvm.corpus.records import Batch, Corpus, Expected, Purpose, ReadOptions, Shard, notify
 from textsvm.errors import DataError
 
+Source = str | Path
 
-def source_paths(source: str | Path) -> list[Path]:
+
+def source_paths(source: Source) -> list[Path]:
     """The file or folder that a source names, or the files that its pattern matches."""
     if os.path.exists(source):  # noqa: PTH110 (Path raises for an overlong name)
         return [Path(source)]
@@ -27,37 +30,37 @@ def source_paths(source: str | Path) -> list[Path]:
 
 
 def open_corpus(
-    source: str | Path,
+    source: Source | Sequence[Source],
     data: DataSettings | None = None,
     *,
     labelled: bool = True,
     expected: Expected | None = None,
+    every_row: bool = False,
+    number_formats: bool = False,
 ) -> Corpus:
-    """Open a file, a folder, a pattern, `-` for standard input, or a library's corpus.
+    """Open files, folders, patterns, `-` for standard input, or a library's corpus.
 
-    For training, rows without text or label are left out and reported. Documents to predict
-    (not `labelled`) or to measure a model on (which says what is `expected`) are all kept.
+    For training, rows without text or label are left out and reported. To measure a model (which
+    says what is `expected`), only those without a label are. Documents to predict (not `labelled`)
+    are all kept. So they are with `every_row`, where an unknown label is None. A document has the
+    same id in each case.
+
+    `number_formats` asks for the look of a workbook's cells, which is slow to read.
     """
-    name, data = str(source), data or DataSettings()
-    if name.startswith(("nltk:", "sklearn:")):
-        ids, texts, labels = (read_nltk if name.startswith("nltk:") else read_sklearn)(name)
-        return replace(memory_corpus(texts, labels if labelled else None, ids=ids), name=name)
-    if not name or len(name) > 4000 or "\0" in name:
+    model = expected or Expected()
+    options = ReadOptions(
+        data=data or DataSettings(),
+        purpose=_purpose(labelled, every_row, measuring=expected is not None),
+        model=model.layout,
+        labels=model.labels,
+        number_formats=number_formats,
+    )
+    names = [str(source)] if isinstance(source, str | os.PathLike) else list(map(str, source))
+    if not names or not all(0 < len(name) <= 4000 and "\0" not in name for name in names):
         raise DataError("That is not the name of a file or a folder. Give a path.")
-    paths, notices = source_paths(source) or [Path(source)], []
-    if len(paths) == 1 and os.path.isdir(folder := paths[0]):  # noqa: PTH112
-        listing = list_texts(folder)
-        files = sorted(listing.texts + listing.unread)
-        paths = [folder / file for file in files if format_of(Path(file))]
-        if 2 * len(paths) < len(files) or not paths:
-            keep_empty = not labelled or expected is not None
-            return folder_corpus(
-                folder, listing, data.encoding, labelled=labelled, keep_empty=keep_empty
-            )
-        if others := [file for file in files if not format_of(Path(file))]:
-            notices.append(f"{name}: not read, as they are not tables: {some(others)}.")
-    corpus = _files_corpus(name, paths, data, expected, labelled)
-    corpus.notices.extend(notices)
+    notices: list[str] = []
+    parts = [part for name in names for part in _parts(name, options, notices)]
+    corpus = _joined(", ".join(names), parts, options, notices)
     if labelled and not corpus.shards:
         raise DataError(
             f"{corpus.name}: there are no documents in it. Give rows of text and label."
@@ -65,37 +68,84 @@ def open_corpus(
     return corpus
 
 
-def _files_corpus(
-    name: str, paths: list[Path], data: DataSettings, expected: Expected | None, labelled: bool
-) -> Corpus:
-    wanted = [
-        *data.text_columns,
-        *data.label_columns,
-        *(expected.layout.text_columns if expected else ()),
-    ]
-    parts: list[Corpus] = []
+def _purpose(labelled: bool, every_row: bool, *, measuring: bool) -> Purpose:
+    if not labelled:
+        return "predict"
+    if every_row:
+        return "survey"
+    return "measure" if measuring else "train"
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    #: The folders on the way to it that the source did not name, which may be partitions.
+    folders: tuple[str, ...] = ()
+
+
+def _parts(name: str, options: ReadOptions, notices: list[str]) -> Sequence[Corpus | _File]:
+    """The files of a source that hold many documents each, or else its whole corpus."""
+    if name.startswith(("nltk:", "sklearn:")):
+        ids, texts, labels = (read_nltk if name.startswith("nltk:") else read_sklearn)(name)
+        corpus = memory_corpus(texts, labels if options.labelled else None, ids=ids)
+        return [replace(corpus, name=name)]
+    paths = source_paths(name)
+    if not paths or (paths == [Path(name)] and not paths[0].is_dir()):
+        return [_File(Path(name))]
+    if not any(map(Path.is_dir, paths)):
+        return [_File(path, path.parent.parts) for path in paths if not is_bookkeeping(path.name)]
+    parts: list[Corpus | _File] = []
     for path in paths:
-        part = open_file(path, data, wanted, labelled=labelled)
-        if not isinstance(part, Corpus):
-            prefix = f"{path.name}:" if len(paths) > 1 else ""
-            part = table_corpus(part, data, expected, prefix, labelled=labelled)
-        if len(paths) == 1:
+        if not path.is_dir():
+            parts += [_File(path)] * (not is_bookkeeping(path.name))
+        elif is_annif(listing := list_texts(path)):
+            parts.append(annif_corpus(path, listing, options))
+        elif files := table_files(path, listing, options.data, notices):
+            above = (path.name,) if len(paths) > 1 else ()
+            parts += [_File(path / file, (*above, *file.split("/")[:-1])) for file in files]
+        else:
+            parts.append(folder_corpus(path, listing, options))
+    return parts
+
+
+def _joined(
+    name: str, parts: Sequence[Corpus | _File], options: ReadOptions, notices: list[str]
+) -> Corpus:
+    """One corpus of all the parts. The first table settles how the others are read."""
+    paths = [part.path for part in parts if isinstance(part, _File)]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise DataError(f"{name}: one file is given twice. Give each once.")
+    alike = len({path.name for path in paths}) < len(paths)
+    top = os.path.commonpath([path.absolute() for path in paths]) if alike else ""
+    corpora: list[Corpus] = []
+    for part in parts:
+        if isinstance(part, _File):
+            short = part.path.absolute().relative_to(top).as_posix() if alike else part.path.name
+            part = _open(part, options, f"{short}:" if len(parts) > 1 else "")
+        wanted = options.model.feature_columns or options.data.feature_columns
+        if wanted and part.shards and not part.layout.feature_columns:
+            raise DataError(f"{part.name}: this is no table, so it lacks {quoted(wanted)}.")
+        if len(parts) == 1:
+            part.notices.extend(notices)
             return part
         if part.shards:
-            parts.append(part)
-            # The first file settles how the others are read.
-            settled = ("text_columns", "label_columns", "label_separator")
-            data = data.model_copy(
-                update={k: v for k in settled if (v := getattr(parts[0].layout, k))}
-            )
-    if len({part.layout.vectors for part in parts}) > 1:
+            corpora.append(part)
+            if not options.model.text_columns:
+                options = replace(options, model=part.layout)
+    if len({corpus.layout.vectors for corpus in corpora}) > 1:
         raise DataError(f"{name}: some files hold text and some vectors. Give one kind.")
-    notices: list[str] = []
-    shards = [partial(_relayed, shard, p.notices, notices) for p in parts for shard in p.shards]
-    columns = tuple(dict.fromkeys(c for part in parts for c in part.layout.columns))
-    return Corpus(
-        name, shards, replace(parts[0].layout, columns=columns) if parts else Layout(), notices
-    )
+    shards = [partial(_relayed, shard, c.notices, notices) for c in corpora for shard in c.shards]
+    layouts = [corpus.layout for corpus in corpora] or [Layout()]
+    first = next((layout for layout in layouts if layout.text_columns), layouts[0])
+    columns = tuple(dict.fromkeys(column for layout in layouts for column in layout.columns))
+    return Corpus(name, shards, replace(first, columns=columns), notices)
+
+
+def _open(file: _File, options: ReadOptions, prefix: str) -> Corpus:
+    found = open_file(file.path, options)
+    if isinstance(found, Corpus):
+        return found
+    return table_corpus(with_partitions(found, file.folders), options, prefix)
 
 
 def _relayed(shard: Shard, own: list[str], notices: list[str]) -> Iterator[Batch]:

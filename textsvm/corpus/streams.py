@@ -14,6 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from textsvm.config.data_settings import Format
+from textsvm.corpus.layout import Layout
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT
 from textsvm.errors import DataError
 from textsvm.files.decoding import Decoder, encoding_of
@@ -25,9 +27,8 @@ _PIPE_MEMORY = 2**26
 _OPENING_SIZE = 2**17
 
 
-def _decoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[tuple[int, str]]:
+def _decoded(blocks: Iterator[bytes], decoder: Decoder) -> Iterator[tuple[int, str]]:
     """Yield runs of whole lines that end in line feeds, each with its first line's number."""
-    decoder = Decoder(name, encoding)
     line, last = 1, False
     unfinished: list[str] = []
     while not last:
@@ -42,7 +43,7 @@ def _decoded(blocks: Iterator[bytes], name: str, encoding: str) -> Iterator[tupl
         unfinished.append(text[end:])
         if sum(map(len, unfinished)) > LONGEST_LINE:
             raise DataError(
-                f"{name}, line {line}: this is longer than the limit of {LONGEST_LINE:,} "
+                f"{decoder.name}, line {line}: this is longer than the limit of {LONGEST_LINE:,} "
                 "characters for one line. Put each document on a line of its own."
             )
 
@@ -95,10 +96,16 @@ class TextFile:
     name: str
     encoding: str
     read: Callable[[], Iterator[bytes]]
+    #: Whether the encoding is a guess, which the text may yet contradict.
+    guessed: bool = False
+    byte_order_mark: bool = False
+
+    def layout(self, form: Format) -> Layout:
+        return Layout(format=form, encoding=self.encoding, byte_order_mark=self.byte_order_mark)
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """A few megabytes of whole lines at a time, each with the number of its first line."""
-        return _decoded(self.read(), self.name, self.encoding)
+        return _decoded(self.read(), Decoder(self.name, self.encoding, guessed=self.guessed))
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         for first, block in self.blocks():
@@ -106,9 +113,12 @@ class TextFile:
             yield first, lines if lines[-1] else lines[:-1]
 
 
-def open_text(path: Path, encoding: str | None, *, once: bool = False) -> tuple[TextFile, str]:
+def open_text(
+    path: Path, encoding: str | None, *, likely: str | None = None, once: bool = False
+) -> tuple[TextFile, str]:
     """A text file, compressed or not, or `-` for standard input; and its opening lines.
 
+    Without an `encoding`, the `likely` one is taken for a file that is not Unicode.
     A pipe is held in memory, unless it will be read only `once` beyond its opening.
     """
     name = "standard input" if str(path) == "-" else str(path)
@@ -121,7 +131,9 @@ def open_text(path: Path, encoding: str | None, *, once: bool = False) -> tuple[
     if len(head) == BATCH_SIZE and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # A character that was cut in two would rule out UTF-8.
         head = head.rstrip(bytes(range(0x80, 0x100)))
-    file = TextFile(name, encoding or encoding_of(head, name), read)
+    found = encoding or encoding_of(head, name, likely)
+    marked = head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    file = TextFile(name, found, read, guessed=not encoding, byte_order_mark=marked)
     opening = ""
     for _, block in file.blocks():
         opening += block

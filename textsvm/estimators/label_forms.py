@@ -1,11 +1,12 @@
 """Labels as Python users pass them, and predictions in the same form."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
+from textsvm.corpus.in_memory import is_missing, label_list
 from textsvm.corpus.table import as_text
 from textsvm.errors import DataError
 
@@ -33,7 +34,7 @@ class Form(NamedTuple):
 
 def read_labels(labels: Any) -> tuple[Sequence[Any], Form]:
     """A label or a collection of labels for each document, and the form that they came in."""
-    if isinstance(labels, str) or not hasattr(labels, "__iter__"):
+    if isinstance(labels, str | bytes | Mapping) or not hasattr(labels, "__iter__"):
         raise DataError("Pass the labels as a list, with one entry for each document.")
     columns = getattr(labels, "columns", None)
     labels = labels.toarray() if issparse(labels) else labels
@@ -41,14 +42,41 @@ def read_labels(labels: Any) -> tuple[Sequence[Any], Form]:
         labels = np.asarray(labels)
         labels = labels[:, 0] if labels.shape[1] == 1 else labels
     rows = labels.tolist() if hasattr(labels, "tolist") else list(labels)
-    if not any(isinstance(row, Iterable) and not isinstance(row, str) for row in rows):
+    if not any(map(_is_collection, rows)):
         return rows, Form("classes", _sorted_numbers(rows))
-    rows = [list(r) if isinstance(r, Iterable) and not isinstance(r, str) else [r] for r in rows]
-    width, values = len(rows[0]), [value for row in rows for value in row]
-    if width > 1 and all(len(row) == width for row in rows) and _sorted_numbers(values, {0, 1}):
-        names = list(range(width)) if columns is None else columns.tolist()
+    if (names := _matrix_columns(rows, columns)) is not None:
         return [[names[i] for i in np.flatnonzero(row)] for row in rows], Form("matrix", names)
-    return rows, Form("lists", _sorted_numbers(values))
+    rows = [
+        label_list(row if _is_collection(row) else [row], f"labels[{position}]")
+        for position, row in enumerate(rows)
+    ]
+    return rows, Form("lists", _sorted_numbers([label for row in rows for label in row]))
+
+
+def _is_collection(row: Any) -> bool:
+    return isinstance(row, Iterable) and not isinstance(row, str)
+
+
+def _matrix_columns(rows: list[Any], columns: Any) -> list[Any] | None:
+    """The labels that the columns stand for, if these rows are a 0/1 matrix."""
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        return None
+    width = len(rows[0])
+    if width < 2 or any(len(row) != width for row in rows):
+        return None
+    cells = [cell for row in rows for cell in row]
+    names: list[Any] = list(range(width)) if columns is None else columns.tolist()
+    if _sorted_numbers(cells, {0, 1}):
+        return names
+    # With a gap or a share in it, a matrix must not pass for lists of the labels 0 and 1.
+    numbers = _sorted_numbers([cell for cell in cells if not is_missing(cell)])
+    if numbers and 0 <= numbers[0] <= numbers[-1] <= 1:
+        odd = next(i for i, cell in enumerate(cells) if is_missing(cell) or cell not in (0, 1))
+        raise DataError(
+            f"The labels hold {cells[odd]} in row {odd // width}, column {names[odd % width]!r}. "
+            "Pass 0 or 1 in every cell, or leave that document out."
+        )
+    return None
 
 
 def _sorted_numbers(values: list[Any], among: set[int] | None = None) -> list[Any] | None:

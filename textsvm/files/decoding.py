@@ -3,29 +3,45 @@
 import codecs
 import io
 import math
-
-from charset_normalizer import from_bytes
+import re
 
 from textsvm.errors import DataError
 
 #: In order of preference: nearly any bytes are valid Windows-1252.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-16", "cp1252"]
+#: What other encodings look like in Windows-1252, and Western text does not: three different
+#: accented letters or signs in a row (Cyrillic, Greek, Chinese), the pairs that stand for one
+#: letter of UTF-8, or a sign inside a word (Polish).
+_SIGN = "[^\x00-\x7f\xa0«»‘’“”„–—…•]"
+_GARBLED = re.compile(
+    rf"({_SIGN})(?!\1){_SIGN}{{2,}}|[ÂÃ][\xa1-\xbf]|â€.|(?<=[a-z])[³¹¿±¶¼¾](?=[a-zêóæ])"
+)
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
 
 
-def encoding_of(data: bytes, name: str) -> str:
+def encoding_of(data: bytes, name: str, likely: str | None = None) -> str:
+    """The first encoding that fits. A `likely` one comes after Unicode's, and before Windows'."""
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    known = [*_ENCODINGS[:2], codecs.lookup(likely or "cp1252").name, "cp1252"]
     # Validity decides, not the look of the text, so one short sample with no threshold is enough.
-    matches = from_bytes(data, 1, 8, math.inf, _ENCODINGS, preemptive_behaviour=False)
-    if not matches:
+    matches = from_bytes(data, 1, 8, math.inf, known, preemptive_behaviour=False)
+    fitting = {
+        codecs.lookup(each).name for match in matches for each in match.could_be_from_charset
+    }
+    if fitting.isdisjoint(known):
         raise DataError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. {_REMEDY}")
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+    return min(filter(known.__contains__, fitting), key=known.index)
 
 
 class Decoder:
     """Decodes one file's blocks in order, with line feeds for its line ends."""
 
-    def __init__(self, name: str, encoding: str) -> None:
+    def __init__(self, name: str, encoding: str, *, guessed: bool = False) -> None:
         self.name, self.encoding = name, encoding
+        self._doubted = guessed and encoding == "cp1252"
         self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
         self._started = False
 
@@ -37,6 +53,8 @@ class Decoder:
             line += data[: getattr(error, "start", 0)].count(b"\n")
             message = f"{self.name}, line {line}: this is not {self.encoding}. {_REMEDY}"
             raise DataError(message) from error
+        if self._doubted:
+            self._refuse_garbled(text, line)
         if self._started:
             return text
         self._started = True
@@ -44,7 +62,23 @@ class Decoder:
             raise DataError(f"{self.name}: this does not look like text. {_REMEDY}")
         return text.removeprefix("\ufeff")
 
+    def _refuse_garbled(self, text: str, line: int) -> None:
+        """Stop if a good share of what is not ASCII has the look of another encoding."""
+        beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+        found = list(_GARBLED.finditer(text))
+        # A few odd signs, as in the signature of a post, are no evidence.
+        garbled = sum(len(match[0]) for match in found)
+        if 4 * garbled > beyond_ascii and 100 * beyond_ascii > len(text) and garbled > 3:
+            line += text.count("\n", 0, found[0].start())
+            raise DataError(
+                f"{self.name}, line {line}: this is not UTF-8, and in Windows-1252 it reads "
+                f"'{found[0][0][:20]}'. Save it as UTF-8, or name its encoding with --encoding "
+                "(data.encoding): cp1251 for Cyrillic, gbk for Chinese, cp1252 if that is right."
+            )
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+
+def decode(data: bytes, name: str, encoding: str | None = None, likely: str | None = None) -> str:
     """The text of a whole file."""
-    return Decoder(name, encoding or encoding_of(data, name)).text(data)
+    return Decoder(name, encoding or encoding_of(data, name, likely), guessed=not encoding).text(
+        data
+    )

@@ -1,0 +1,144 @@
+"""Exports of labelling tools, whose records are not yet a text and its labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from textsvm.corpus.messages import counted, some
+from textsvm.corpus.records import ReadOptions, notify
+from textsvm.corpus.table import Chunk, Table, as_text
+from textsvm.errors import DataError
+
+_ANSWERS = {"accept", "reject", "ignore"}
+
+
+def plain_records(table: Table, options: ReadOptions) -> Table:
+    """The table with a row for each document, if it is Prodigy's or Label Studio's."""
+    names = set(table.header)
+    prodigy = {"text", "answer"} <= names and not names.isdisjoint({"label", "accept"})
+    studio = "data" in names and "text" not in names
+    if not (prodigy or studio) or (first := next(table.chunks(), None)) is None:
+        return table
+    if studio and all(type(cell) is dict for cell in first.column("data")):
+        return _label_studio(table, first)
+    answers = set(map(as_text, first.column("answer"))) - {""} if prodigy else set()
+    stated = {name.casefold() for name in options.data.label_columns}
+    if answers and answers <= _ANSWERS and options.labelled and stated <= {"label", "accept"}:
+        return _prodigy(table)
+    return table
+
+
+def _prodigy(table: Table) -> Table:
+    """Prodigy asks "is this text X?", perhaps once for each label, and records the answer.
+
+    A text's accepted labels go to its first record, which stands for all of them.
+    """
+    column = "accept" if "accept" in table.header else "label"
+    firsts: dict[str, int] = {}
+    verdicts: dict[int, dict[str, str]] = defaultdict(dict)
+    chose_none: set[int] = set()
+    count = 0
+    for chunk in table.chunks():
+        cells = (chunk.column(name) for name in ("text", column, "answer"))
+        for text, offered, answer in zip(*cells, strict=True):
+            count += 1
+            row = firsts.setdefault(as_text(text), count)
+            if offered == [] and answer == "accept":
+                chose_none.add(row)
+            if answer in ("accept", "reject"):
+                for label in offered if isinstance(offered, list) else [offered]:
+                    # A later answer to the same question corrects an earlier one.
+                    verdicts[row][as_text(label)] = answer
+    every_label = {label for found in verdicts.values() for label in found}
+    labels: dict[int, list[str] | None] = {}
+    for row in firsts.values():
+        accepted = [label for label, answer in verdicts[row].items() if answer == "accept"]
+        # A text that was rejected for some labels may yet have one of the others.
+        rejected = column == "label" and verdicts[row] and verdicts[row].keys() == every_label
+        labels[row] = accepted if accepted or rejected or row in chose_none else None
+    table.notices.append(
+        f"{table.name}: read as Prodigy's {counted(count, 'answer')} on "
+        f"{counted(len(firsts), 'text')}. A text has the labels that were accepted for it."
+    )
+    return replace(
+        table,
+        header=[name for name in table.header if name != "answer"],
+        chunks=partial(_first_records, table, column, labels),
+        layout=replace(table.layout, label_columns=(column,)),
+    )
+
+
+def _first_records(table: Table, column: str, labels: dict[int, Any]) -> Iterator[Chunk]:
+    numbers = range(1, 1)
+    for chunk in table.chunks():
+        numbers = range(numbers.stop, numbers.stop + len(chunk.places))
+        chunk = replace(chunk, numbers=numbers).with_columns({column: [*map(labels.get, numbers)]})
+        if any(keep := [number in labels for number in numbers]):
+            yield chunk.select(keep)
+
+
+def _label_studio(table: Table, first: Chunk) -> Table:
+    """A task has its columns under `data`, and each person's choices under `annotations`."""
+    fields = list(dict.fromkeys(key for data in first.column("data") for key in data))
+    questions = list(dict.fromkeys(name for task in _choices(table, first) for name in task))
+    # A question often has the name of the column that was imported to suggest its answers.
+    fields = [name for name in fields if name not in questions]
+    others = [n for n in table.header if n not in (*fields, *questions, "data", "annotations")]
+    if "annotations" in table.header:
+        others = [name for name in others if name == "id"]
+    return replace(
+        table,
+        header=[*others, *fields, *questions],
+        chunks=partial(_task_chunks, table, fields, questions),
+        layout=replace(table.layout, label_columns=tuple(questions) if len(questions) == 1 else ()),
+    )
+
+
+def _task_chunks(table: Table, fields: list[str], questions: list[str]) -> Iterator[Chunk]:
+    tied: list[int] = []
+    for chunk in table.chunks():
+        tasks = [data if type(data) is dict else {} for data in chunk.column("data")]
+        columns = {name: [data.get(name) for data in tasks] for name in fields}
+        choices = _choices(table, chunk)
+        for name in questions:
+            columns[name] = [_majority(task.get(name, [])) for task in choices]
+            answers = zip(chunk.places, choices, columns[name], strict=True)
+            tied += [place for place, task, won in answers if won is None and name in task]
+        yield chunk.with_columns(columns)
+    if tied:
+        where = f"{counted(len(tied), table.unit)} ({table.unit} {some(tied)})"
+        notify(table.notices, f"{table.name}: no answer has the most votes in {where}.")
+
+
+def _choices(table: Table, chunk: Chunk) -> list[dict[str, list[tuple[str, ...]]]]:
+    """For each task and each question, what each person chose."""
+    tasks: list[dict[str, list[tuple[str, ...]]]] = []
+    if "annotations" not in table.header:
+        return [{} for _ in chunk.places]
+    try:
+        for annotations in chunk.column("annotations"):
+            done = [each for each in annotations or () if not each.get("was_cancelled")]
+            task = defaultdict(list)
+            for annotation in [each for each in done if each.get("ground_truth")] or done:
+                for result in annotation.get("result", ()):
+                    value = result.get("value", {})
+                    paths = ["/".join(path) for path in value.get("taxonomy", ())]
+                    # A choice that has a start is about a span, and not the whole text.
+                    if (chosen := value.get("choices") or paths) and "start" not in value:
+                        task[result.get("from_name", "label")].append(tuple(sorted(chosen)))
+            tasks.append(task)
+    except (AttributeError, TypeError) as error:
+        raise DataError(
+            f"{table.place(chunk, len(tasks))}: 'annotations' is not as Label Studio writes it. "
+            "Export the project again, as JSON."
+        ) from error
+    return tasks
+
+
+def _majority(answers: list[tuple[str, ...]]) -> list[str] | None:
+    ranked = Counter(answers).most_common(2)
+    if not ranked or (len(ranked) == 2 and ranked[0][1] == ranked[1][1]):
+        return None
+    return list(ranked[0][0])

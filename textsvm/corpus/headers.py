@@ -1,0 +1,153 @@
+"""Which row of a grid names its columns, if any does."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from textsvm.corpus.messages import counted
+from textsvm.corpus.records import ReadOptions
+from textsvm.corpus.table import as_text, extent, name_key
+from textsvm.errors import DataError
+
+TEXT_NAMES = frozenset(
+    {"text", "body", "message", "content", "description", "document", "review", "comment"}
+    | {"sentence", "tweet", "abstract", "article", "question", "utterance", "feedback", "texts"}
+)
+LABEL_NAMES = frozenset(
+    {"label", "labels", "category", "categories", "class", "classes", "topic", "topics", "tag"}
+    | {"tags", "target", "intent", "sentiment", "cats", "subject uris"}
+)
+_USUAL_NAMES = TEXT_NAMES | LABEL_NAMES | {"id"}
+#: A header is looked for among this many rows.
+TOP_ROWS = 30
+_SAMPLE_ROWS = 200
+_FLAG = "--header (data.header)"
+Grid = Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    #: The row that holds the names, counted from 1, or 0 if the columns are named by number.
+    row: int
+    #: How many rows come before the data, titles included.
+    skipped: int
+    notices: Sequence[str] = ()
+
+
+def known_names(row: Sequence[Any], wanted: Collection[str]) -> int:
+    """How many of a row's cells are usual or wanted names of columns."""
+    keys = {name_key(cell) for cell in row if isinstance(cell, str) and 0 < len(cell) < 300}
+    return len(keys & _USUAL_NAMES | keys.intersection(map(name_key, wanted)))
+
+
+def numbered(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
+
+
+def find_header(name: str, rows: Grid, options: ReadOptions) -> Header:
+    """The header as it was stated, or else as the opening rows show it."""
+    stated = options.data.header
+    top_rows = [
+        [as_text(cell).strip() for cell in row]
+        for row in rows[: _SAMPLE_ROWS + (stated if isinstance(stated, int) else 0)]
+    ]
+    extents = list(map(extent, top_rows))
+    if not any(extents):
+        return Header([], 0, 0)
+    if stated == "none":
+        return Header(numbered(max(extents)), 0, next(i for i, n in enumerate(extents) if n))
+    usual = max(Counter(filter(None, extents)).items(), key=lambda pair: pair[::-1])[0]
+    if stated:
+        if not any(extents[stated - 1 : stated]):
+            raise DataError(f"{name}: row {stated} is empty, so it is no header. Change {_FLAG}.")
+        return Header(_names(top_rows[stated - 1], usual), stated, stated)
+    top = _likeliest_row(top_rows, extents, usual, options.wanted)
+    is_header, sure = _is_header(top_rows[top], top_rows[top + 1 :], options)
+    notices = []
+    if not is_header:
+        # Rows that lack their last cells are documents too, unless they stand apart as a title.
+        while top and extents[top - 1] and len(top_rows[top - 1]) >= usual:
+            top -= 1
+        if options.model.header != 0:
+            notices.append(
+                f"{name}: there seems to be no header, so the columns are named 1, 2 and so on. "
+                f"If there is one, give its row with {_FLAG}."
+            )
+    elif not sure:
+        notices.append(
+            f"{name}: row {top + 1} is taken for the header. If not, set {_FLAG} to none."
+        )
+    if above := sum(map(bool, extents[:top])):
+        notices.append(f"{name}: skipped {counted(above, 'row')} of title, above row {top + 1}.")
+    if is_header:
+        return Header(_names(top_rows[top], usual), top + 1, top + 1, notices)
+    return Header(numbered(max(extents)), 0, top, notices)
+
+
+def _likeliest_row(rows: Grid, extents: list[int], usual: int, wanted: Collection[str]) -> int:
+    """The row with the most usual names, or else the first that is as long as most."""
+    first_full = next(i for i, length in enumerate(extents) if length >= usual)
+    names = [known_names(row, wanted) for row in rows[:TOP_ROWS]]
+    for i in range(first_full + 1, len(names)):
+        if names[i]:  # Values such as `question` and `feedback` recur in their columns.
+            others = [row for row in rows if row[1:] != rows[i][1:] or len(row) == 1]
+            unique = [cell for k, cell in enumerate(rows[i]) if cell not in _column(others, k)]
+            names[i] = known_names(unique, wanted) if extents[i - 1] else names[i]
+    best = names.index(max(names))
+    # One usual name may be chance, unless it is where headers are.
+    if names[best] > 1 or (names[best] and (best <= first_full or not extents[best - 1])):
+        return best
+    return first_full
+
+
+def _column(rows: Grid, position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row) and row[position]]
+
+
+def _is_header(row: Sequence[str], below: Grid, options: ReadOptions) -> tuple[bool, bool]:
+    """Whether this row holds names and not a document, and whether that is beyond doubt."""
+    keys = {name_key(cell) for cell in row if len(cell) < 300}
+    names, cells = known_names(row, options.wanted), list(row[: extent(row)])
+    if names > 1 or not keys.isdisjoint({"text", "id", *map(name_key, options.wanted)}):
+        return True, True
+    # Pandas numbers unnamed columns from 0, and our outputs do from 1.
+    counts = list(filter(None, cells))[:2] in (["0", "1"], ["1", "2"])
+    over_text = any(" " in text for k in range(len(cells)) for text in _column(below, k))
+    if counts and over_text and not any(" " in cell for cell in cells):
+        return True, True
+    recurring, headings = [], []
+    for position, cell in enumerate(cells):
+        column = _column(below, position)
+        if cell and _without_digits(cell) in map(_without_digits, column):
+            recurring.append(cell)
+        elif re.fullmatch(r"[^\W\d]\w*( \w+)?", cell) and column:
+            words = [len(text.split(maxsplit=3)) for text in column]
+            if name_key(cell).removesuffix("s") in TEXT_NAMES and max(words) > 2:
+                return True, True
+            headings += [cell] * (min(words) > 2)
+    expected = options.model.header != 0
+    if recurring:
+        # A column may be called after its label, as `urgent` is over `urgent` and `calm`.
+        numbers = any(re.search(r"\d", cell) for cell in recurring)
+        return bool(headings) and expected and not numbers and len(recurring) == 1, False
+    sentence = any(len(cell.split()) > 3 and not cell.endswith(("?", ":")) for cell in cells)
+    if sentence and len(cells) <= 2 and not names:
+        return False, True
+    return expected or bool(names) or (bool(headings) and len(cells) > 1), True
+
+
+def _without_digits(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell) if len(cell) < 100 else cell
+
+
+def _names(row: Sequence[str], usual: int) -> list[str]:
+    # A header of one cell over longer rows is a column of text with unquoted separators.
+    width = max(extent(row), min(usual, len(row)))
+    names: dict[str, None] = {}
+    for number, cell in enumerate(row[:width], 1):
+        name = cell or f"column {number}"
+        names[f"{name} ({number})" if name in names else name] = None
+    return list(names)
