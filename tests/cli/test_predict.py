@@ -186,3 +186,8 @@ def test_no_kept_field_is_lost_to_a_field_of_ours(trained):
     (record,) = records(trained("predict m.tsvm --keep --id ref", stdin=json.dumps(given)))
     kept = [record[key] for key in ("id", "input_id", "input_labels", "input_input_labels")]
     assert kept == ["r", "x", 2, 1]
+
+
+def test_what_a_model_has_to_warn_of_is_passed_on(trained, monkeypatch):
+    monkeypatch.setattr("textsvm.categorize.model.Model.notices", ["stems have changed"])
+    assert "stems have changed" in trained("predict m.tsvm", stdin="refund").stderr

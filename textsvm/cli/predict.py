@@ -66,6 +66,7 @@ def predict(
         check_destination(output, [model_path, *sources], set_aside=True)
     form = form or ("text" if sys.stdout.isatty() else "jsonl")
     model = load_model(model_path)
+    warn(f"{model_path}: {notice}" for notice in model.notices)
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
     corpus = open_corpus(
