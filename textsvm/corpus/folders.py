@@ -22,7 +22,7 @@ from textsvm.corpus.records import (
 from textsvm.corpus.streams import reading, too_long
 from textsvm.corpus.unlabelled import placeholder_notices, unlabelled_marks, without_marks
 from textsvm.errors import DataError
-from textsvm.files.decoding import decode
+from textsvm.files.decoding import GarbledError, decode
 
 NOT_TEXT = frozenset(
     {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".pages", ".ppt", ".pptx", ".msg"}
@@ -128,7 +128,8 @@ def _corpus(
             "text files" if labels is None else "a subfolder of plain text files for each label"
         )
         raise DataError(f"{folder}: there are no documents here. It should hold {wanted}.")
-    shard = partial(_batches, folder.absolute(), options)
+    # Old collections of posts hold the odd file in another encoding, which does no harm.
+    shard = partial(_batches, folder.absolute(), options, min(len(files), _SHARD_FILES) // 200)
     if options.purpose == "train":
         for sample in islice(shard([], files[:: len(files) // 200 + 1]), 1):
             known = [row or () for row in sample.labels or ()]
@@ -140,14 +141,24 @@ def _corpus(
 
 
 def _batches(
-    folder: Path, options: ReadOptions, notices: list[str], files: Sequence[tuple[str, Labels]]
+    folder: Path,
+    options: ReadOptions,
+    most_garbled: int,
+    notices: list[str],
+    files: Sequence[tuple[str, Labels]],
 ) -> Iterator[Batch]:
     ids: list[str] = []
     texts: list[str] = []
     labels: list[Labels] = []
-    empty, size = [], 0
+    empty, garbled, size = [], [], 0
     for number, (name, found) in enumerate(files, 1):
-        text = _read(f"{folder}/{name}", options.data.encoding, options.model.encoding)
+        try:
+            text = _read(f"{folder}/{name}", options.data.encoding, options.model.encoding)
+        except GarbledError:
+            garbled.append(name)
+            if len(garbled) > most_garbled:
+                raise
+            text = _read(f"{folder}/{name}", "cp1252")
         if options.purpose != "train" or text.strip():
             ids.append(_shown(name))
             texts.append(text)
@@ -158,6 +169,10 @@ def _batches(
         if ids and (size > BATCH_SIZE or number == len(files)):
             yield Batch(ids, texts, labels if options.labelled else None)
             ids, texts, labels, size = [], [], [], 0
+    if garbled:
+        notify(
+            notices, f"{folder}: read as Windows-1252, which they seem not to be: {some(garbled)}."
+        )
     if empty:
         notify(notices, f"{folder}: left out {len(empty):,} without text: {some(empty)}.")
 

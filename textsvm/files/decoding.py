@@ -19,6 +19,10 @@ _GARBLED = re.compile(
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
 
 
+class GarbledError(DataError):
+    """Bytes that are valid Windows-1252, but do not read like it."""
+
+
 def encoding_of(data: bytes, name: str, likely: str | None = None) -> str:
     """The first encoding that fits. A `likely` one comes after Unicode's, and before Windows'."""
     if data.isascii() and b"\0" not in data:
@@ -70,7 +74,7 @@ class Decoder:
         garbled = sum(len(match[0]) for match in found)
         if 4 * garbled > beyond_ascii and 100 * beyond_ascii > len(text) and garbled > 3:
             line += text.count("\n", 0, found[0].start())
-            raise DataError(
+            raise GarbledError(
                 f"{self.name}, line {line}: this is not UTF-8, and in Windows-1252 it reads "
                 f"'{found[0][0][:20]}'. Save it as UTF-8, or name its encoding with --encoding "
                 "(data.encoding): cp1251 for Cyrillic, gbk for Chinese, cp1252 if that is right."
