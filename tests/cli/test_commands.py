@@ -118,3 +118,20 @@ def test_earlier_runs_inside_the_corpus_are_no_label(textsvm, tickets):
     results = [json.loads(path.read_text()) for path in Path("runs").glob("*/results.json")]
     labels = [{row["label"] for row in each["per_label"]} for each in results]
     assert labels == [set(tickets[1])] * 2
+
+
+def test_train_reads_several_files_as_one(textsvm):
+    header, *rows = Path("tickets.csv").read_text().splitlines(keepends=True)
+    Path("a.csv").write_text("".join([header, *rows[:50]]))
+    Path("b.csv").write_text("".join([header, *rows[50:]]))
+    assert "120 documents" in textsvm("train a.csv b.csv -o m.tsvm --config classic").stdout
+    assert "replace an input" in textsvm("train a.csv b.csv -o b.csv", 2).stderr
+
+
+def test_a_column_that_was_learned_from_is_used_in_predicting(textsvm):
+    rows = [f"please look at case {i},{'AB'[i % 2]},{'xy'[i % 2]}\n" for i in range(100, 160)]
+    Path("a.csv").write_text("".join(["text,Product,label\n", *rows]))
+    textsvm("train a.csv -o m.tsvm --config classic --column Product")
+    Path("new.csv").write_text("text,Product\nplease look,B\nplease look,A\n")
+    lines = textsvm("predict m.tsvm new.csv").stdout.splitlines()
+    assert [json.loads(line)["labels"] for line in lines] == [["y"], ["x"]]
