@@ -43,7 +43,7 @@ def test_the_saved_config_repeats_a_hold_out_from_another_folder(config, monkeyp
 
 
 def test_odd_test_documents_are_counted_and_kept(config, write, records):
-    odd = [("new", "invoice", "legal"), ("bare", "refund", None), ("alien", "zzz", "login")]
+    odd = [("new", "invoice", "legal"), ("bare", "refund", []), ("alien", "zzz", "login")]
     write("test.jsonl", [*records[90:], *odd, ("copy", *records[0][1:])])
     results = run(config, PAGE).results
     counts = results["counts"]

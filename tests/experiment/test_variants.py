@@ -82,6 +82,7 @@ def test_variant_names_cannot_leave_the_folder(config):
         ({"compare.sweep": {"select.k": [1], "model.C": [1]}}, "one key"),
         ({"compare.variants": {"a": {}, "b": {"model.learner": "bayes"}}}, "'b'.*no 'bayes'"),
         ({"compare.variants": {"a": {"attribution.method": "l1"}}}, "does not use"),
+        ({"compare.variants": {"a": {"search.grid": {"model.c": [1]}}}}, "unknown key 'model.c'"),
         ({"compare.folds": 3}, "Remove one of the two"),
         ({**SWEEP, "data.train": "absent.csv"}, "absent.csv"),
     ],

@@ -104,7 +104,7 @@ def evaluate(
                 model=str(Path(model_path).resolve()), data=str(settings.data.test)
             ),
             mistakes=examples.mistakes(model, test, answers, examples.quota(settings)),
-            notices=test.notices,
+            notices=[*model.notices, *test.notices],
         )
         results = advised(results, model.settings, can_cross_validate=False)
         return _finish(

@@ -52,7 +52,8 @@ class LabelsById:
         if problems:
             raise DataError(
                 f"{self.path}: the ids do not match those of {other.path} ({'; '.join(problems)}). "
-                "Compare predictions for the same documents."
+                "Compare predictions for the same documents. If some of those have no label, "
+                "give them all with --truth DATA."
             )
         by_id = dict(zip(self.ids, self.labels, strict=True))
         return [by_id[id] for id in other.ids]
@@ -75,7 +76,7 @@ class System:
 
 def _labelled_documents(source: str | Path) -> LabelsById:
     known, unknown = [], set()
-    for batch in open_corpus(source, expected=Expected()).batches():
+    for batch in open_corpus(source, expected=Expected(), every_row=True).batches():
         for id, labels in zip(batch.ids, batch.labels or repeat(None), strict=False):
             if labels is None:
                 unknown.add(id)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.model_file import load_model
-from textsvm.config import Settings, dump_config, override
+from textsvm.config import Settings, dump_config, load_config, override
 from textsvm.config.reporting import CompareSettings
 from textsvm.errors import ConfigError, TextSVMError
 from textsvm.experiment.categorization_run import assess
@@ -74,7 +74,8 @@ def variant_settings(settings: Settings) -> dict[str, Settings]:
     variants = {}
     for name, (_, changes) in compare.plan().items():
         try:
-            variants[name] = override(settings.model_copy(update={"compare": alone}), changes)
+            changed = override(settings.model_copy(update={"compare": alone}), changes)
+            variants[name] = load_config(changed)  # This checks its search as well.
             find_learner(variants[name].model.learner)
         except ConfigError as error:
             raise ConfigError(f"{settings.name}: in the variant '{name}', {error}") from error
