@@ -4,6 +4,7 @@ weighting: {scale: relevance}
 select: {k: all}
 thresholds: relative
 at_least_one: true
+meaning: {encoder: auto}   # none keeps to words: no download, and the quickest
 search:
   # Always tried: single content words, and word pairs with everything kept.
   candidates:

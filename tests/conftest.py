@@ -26,6 +26,10 @@ def private_state(tmp_path_factory):
     """Tests leave nothing in the user's own folders."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        hub_home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface")
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(hub_home)))  # Fetch only once.
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TEXTSVM_ENCODER", "none")  # Tests of meaning name their own.
         yield
 
 

@@ -1,23 +1,69 @@
+"""The map in docs/architecture.md is true."""
+
+import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import textsvm
 
-ORDER = """
-errors runtime files numerics config corpus text
-svm features evaluation categorize authorship output report experiment estimators cli
-"""
+PACKAGE = Path(textsvm.__file__).parent
+SOURCES = {path: ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")}
+MAP = (Path(__file__).parents[1] / "docs" / "architecture.md").read_text("utf-8")
+#: Each part of the package, with the number of its row in the map's first table.
+ROWS = {
+    part: number
+    for number, row in enumerate(re.findall(r"^\| (`.*?) \|", MAP.split("\n## ")[0], re.M))
+    for part in re.findall(r"`(\w+)", row)
+}
 
 
-def test_imports_flow_one_way():
-    rank, package = {name: i for i, name in enumerate(ORDER.split())}, Path(textsvm.__file__).parent
-    for path in package.rglob("*.py"):
-        part = path.relative_to(package).parts[0].removesuffix(".py")
-        if not part.startswith("__"):
-            imported = re.findall(r"from textsvm(?:\.| import )([a-z]+)", path.read_text("utf-8"))
-            assert [name for name in imported if rank[name] > rank[part]] == [], path
+def part_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def imports(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_the_map_names_every_part():
+    assert set(ROWS) == {part_of(path) for path in SOURCES} - {"__init__", "__main__"}
+
+
+def test_a_part_imports_only_from_the_rows_above_it():
+    upward = [
+        (path.name, name)
+        for path, tree in SOURCES.items()
+        for name in imports(tree)
+        if (own := part_of(path)) in ROWS and name.startswith("textsvm.")
+        if (other := name.split(".")[1]) not in (own, "__version__")
+        if ROWS.get(other, len(ROWS)) >= ROWS[own]
+    ]
+    assert upward == []
+
+
+def test_solvers_know_nothing_of_text_files_or_configs():
+    names = (name for path in SOURCES if part_of(path) == "svm" for name in imports(SOURCES[path]))
+    used = {name.split(".")[1] for name in names if name.startswith("textsvm.")}
+    assert used <= {"svm", "evaluation", "numerics", "runtime", "errors"}
+
+
+def test_no_private_part_of_a_library_is_imported():
+    names = {name for tree in SOURCES.values() for name in imports(tree)}
+    assert [name for name in names if re.search(r"\._[a-z]", name)] == []
+
+
+def test_no_two_modules_or_classes_share_a_name():
+    modules = [path.parent.name if path.stem == "__init__" else path.stem for path in SOURCES]
+    nodes = (node for tree in SOURCES.values() for node in tree.body)
+    classes = [node.name for node in nodes if isinstance(node, ast.ClassDef)]
+    assert [name for name, count in Counter(modules + classes).items() if count > 1] == []
 
 
 def test_training_and_predicting_import_no_heavy_library(tmp_path):

@@ -7,7 +7,9 @@ import pytest
 from sklearn.metrics import f1_score
 
 from textsvm.categorize import candidates, costs
+from textsvm.categorize.auto_advice import auto_advice
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.search import search
 from textsvm.categorize.splits import plan_validation, split_off_test
 from textsvm.categorize.thresholds import DecisionRule, learn_rule, tune_thresholds
 from textsvm.categorize.training import train
@@ -15,7 +17,6 @@ from textsvm.categorize.validation import HeldOut
 from textsvm.config import load_config
 from textsvm.corpus import memory_corpus
 from textsvm.errors import ConfigError, DataError
-from textsvm.evaluation.search import search
 from textsvm.runtime import memory
 
 
@@ -145,3 +146,14 @@ def test_the_memory_estimate_grows_with_labels_and_not_with_idle_threads(monkeyp
 
     assert estimate(2, 1024) == estimate(2, 2)
     assert 1000 * 4000 * 8 < estimate(1000, 2) < 1000 * 4000 * 40  # Labels times terms.
+
+
+def test_the_classic_pipeline_says_when_auto_is_far_ahead(tickets):
+    chance = np.random.default_rng(0)
+    labels = chance.choice(["good", "not good"], 120).tolist()
+    negated = [f"{text} It is {label}" for text, label in zip(tickets[0], labels, strict=True)]
+    dataset, settings = read(negated, labels)
+    [notice] = auto_advice(dataset, train(dataset, settings))
+    assert "auto at least 1.000" in notice
+    dataset, settings = read(*tickets)
+    assert auto_advice(dataset, train(dataset, settings)) == []

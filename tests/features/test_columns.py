@@ -9,7 +9,7 @@ from textsvm.categorize.training import train
 from textsvm.config import load_config
 from textsvm.corpus import Batch
 from textsvm.errors import DataError
-from textsvm.features.columns import Cells, ColumnCoding
+from textsvm.features.other_columns import Cells, ColumnCoding
 
 
 @pytest.fixture

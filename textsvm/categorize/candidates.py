@@ -7,12 +7,12 @@ import numpy as np
 
 from textsvm.categorize.costs import require_memory, validation_cost
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.search import SearchResult, search
 from textsvm.categorize.splits import ValidationPlan
 from textsvm.categorize.thresholds import DecisionRule, learn_rule
 from textsvm.categorize.validation import HeldOut, score_held_out
 from textsvm.config import Settings
 from textsvm.evaluation.metrics import count, decision_metrics
-from textsvm.evaluation.search import SearchResult, search
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.reading import batches_at
+from textsvm.categorize.scanning import batches_at
 from textsvm.categorize.validation import HeldOut
 from textsvm.corpus.giveaways import gives_away
-from textsvm.features.columns import Cells
+from textsvm.features.other_columns import Cells
 
 _MOST_SCORES, _MOST_COLUMNS = 500_000, 50
 #: Three standard errors, as many columns may be tried; and a gain that is worth a user's while.

@@ -29,12 +29,12 @@ def require_memory(dataset: Dataset, settings: Settings) -> None:
     )
 
 
-def validation_cost(plan: ValidationPlan, settings: Settings) -> float:
+def validation_cost(plan: ValidationPlan, settings: Settings, dense_columns: int = 0) -> float:
     """The work of validating one candidate, in billions of matrix entries times labels."""
     dataset = plan.dataset
     fits = sum(len(split.training) for split in plan.splits) / len(dataset) or 1
     # Counting and weighting cost about as much as ten labels, and a document as ten entries.
-    entries = _entries(dataset, settings) + 10 * len(dataset)
+    entries = _entries(dataset, settings) + (10 + dense_columns) * len(dataset)
     return entries * (fits * len(dataset.labels) + 10) / 1e9
 
 

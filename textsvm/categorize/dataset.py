@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from textsvm.categorize.reading import read_documents
+from textsvm.categorize.scanning import read_documents
 from textsvm.config import Settings
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import Corpus, Expected, number_labels, open_corpus
 from textsvm.evaluation.folds import united
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows
 from textsvm.text.copies import find_copies, fingerprints
 

@@ -27,6 +27,7 @@ def _from_format_1(manifest: dict[str, Any], arrays: Mapping[str, np.ndarray]) -
         "settings": settings | {"text": settings["text"] | {"legacy_tokens": True}},
         "blocks": ["terms" if has_terms else "vectors"],
         "layout": {"text_columns": manifest["summary"]["text_columns"] or []},
+        "meaning": None,
         "best_score_slope": manifest["rivalry"],
     }
     return manifest | added, renamed

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from textsvm.categorize.calibration import Calibration
-from textsvm.categorize.explanations import Explanation, explain_scores, strongest_terms
+from textsvm.categorize.explanations import Explainer, Explanation, strongest_terms
+from textsvm.categorize.meaning_stage import MeaningStage
 from textsvm.categorize.pipeline import Pipeline
 from textsvm.categorize.summary import TrainingSummary
 from textsvm.categorize.thresholds import DecisionRule
 from textsvm.config import Settings
 from textsvm.corpus import Expected, Layout
 from textsvm.errors import TextSVMError
-from textsvm.features.documents import AnyDocuments, Documents
+from textsvm.features.document_set import AnyDocuments, Documents
 from textsvm.features.terms import TermBlock
 from textsvm.text.marking import locate
 from textsvm.text.stored import library_notices
@@ -26,6 +27,8 @@ class Model:
     layout: Layout
     labels: tuple[str, ...]
     pipeline: Pipeline
+    #: None if the pipeline's scores are final.
+    meaning: MeaningStage | None
     rule: DecisionRule
     #: None if no documents were held out.
     calibration: Calibration | None
@@ -63,7 +66,9 @@ class Model:
 
     def scores(self, documents: AnyDocuments) -> np.ndarray:
         """Float32, shape (documents, labels)."""
-        return self.pipeline.scores(self.pipeline.prepare(Documents.of(documents)))
+        documents = Documents.of(documents)
+        scores = self.pipeline.score_documents(documents)
+        return self.meaning.refine(documents, scores) if self.meaning else scores
 
     def without_features(self, documents: Documents) -> np.ndarray:
         """Which documents have no word, or other feature, that the model knows."""
@@ -97,13 +102,16 @@ class Model:
         labels: Sequence[int],
         top: int | None = 10,
         rows: Sequence[int] | None = None,
+        removals: bool = False,
     ) -> list[Explanation]:
         """For each of `labels`, the `top` words that move one document's score for it the most.
 
         The documents are taken in turn, unless `rows` gives a document's number for each label.
+        With `removals`, each text is also scored again without each of its words.
         """
         wanted = list(enumerate(labels) if rows is None else zip(rows, labels, strict=True))
-        return explain_scores(self.pipeline, self.labels, Documents.of(documents), wanted, top)
+        explainer = Explainer(self.pipeline, self.meaning, self.labels, Documents.of(documents))
+        return explainer.explain(wanted, top, removals)
 
     def strongest(self, label: int, top: int = 10) -> list[tuple[str, float]]:
         """The terms that speak most for a label: words, if the model has any."""

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from textsvm import __version__
 from textsvm.categorize.calibration import Calibration
 from textsvm.categorize.learners import SCORERS
+from textsvm.categorize.meaning_stage import Blend, EncodedExamples, MeaningStage
 from textsvm.categorize.migrations import FORMAT, migrate
 from textsvm.categorize.model import Model
 from textsvm.categorize.pipeline import Pipeline
@@ -72,15 +73,17 @@ def _manifest(model: Model) -> dict[str, Any]:
     settings = model.settings.model_dump(mode="json", exclude=_LEFT_OUT)
     if isinstance(stop_list := settings["text"]["stop_words"], str):
         settings["text"]["stop_words"] = Path(stop_list).name
-    scorer = type(model.pipeline.scorer)
+    if Path(encoder := settings["meaning"]["encoder"]).is_absolute():
+        settings["meaning"]["encoder"] = Path(encoder).name
+    stage = model.meaning
     return {
         "format": FORMAT,
         "written_by": f"textsvm {__version__}",
         "settings": settings,
         "layout": model.layout.to_json(),
         "labels": model.labels,
-        "blocks": list(model.pipeline.blocks),
-        "scorer": next(name for name, kind in SCORERS.items() if kind is scorer),
+        **_describe(model.pipeline),
+        "meaning": stage and {**_describe(stage.pipeline), "blend": asdict(stage.blend)},
         "multilabel": model.multilabel,
         "at_least_one": model.rule.at_least_one,
         "best_score_slope": model.rule.best_score_slope,
@@ -90,12 +93,27 @@ def _manifest(model: Model) -> dict[str, Any]:
     }
 
 
+def _describe(pipeline: Pipeline) -> dict[str, Any]:
+    scorer = next(name for name, kind in SCORERS.items() if kind is type(pipeline.scorer))
+    return {"blocks": list(pipeline.blocks), "scorer": scorer}
+
+
 def _arrays(model: Model) -> Arrays:
+    """Each array is named for its owner, as in `terms.idf` and `second.scorer.bias`."""
     owners: dict[str, Any] = {**model.pipeline.blocks, "scorer": model.pipeline.scorer}
+    if stage := model.meaning:
+        second = {**stage.pipeline.blocks, "scorer": stage.pipeline.scorer}
+        owners |= {f"second.{name}": owner for name, owner in second.items()}
+        owners["second.examples"] = stage.examples
     arrays = {"thresholds": model.rule.thresholds}
     for prefix, owner in owners.items():
         arrays |= {f"{prefix}.{name}": array for name, array in owner.arrays().items()}
     return arrays
+
+
+def _under(owner: str, arrays: Arrays) -> Arrays:
+    prefix = f"{owner}."
+    return {name[len(prefix) :]: each for name, each in arrays.items() if name.startswith(prefix)}
 
 
 def _read(path: str | Path) -> tuple[dict[str, Any], Arrays]:
@@ -130,19 +148,11 @@ def _digest(manifest: Mapping[str, Any], arrays: Arrays) -> str:
 
 
 def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
-    def arrays_of(owner: str) -> Arrays:
-        parts = ((*name.partition(".")[::2], array) for name, array in arrays.items())
-        return {name: array for prefix, name, array in parts if prefix == owner}
-
     summary = TypeAdapter(TrainingSummary).validate_python(manifest["summary"])
     settings = Settings.model_validate(manifest["settings"])
     settings._name = summary.pipeline
     labels = tuple(map(str, manifest["labels"]))
-    blocks = {
-        name: BLOCKS[name].from_arrays(arrays_of(name), settings) for name in manifest["blocks"]
-    }
-    width = sum(block.width for block in blocks.values())
-    scorer = SCORERS[manifest["scorer"]].from_arrays(arrays_of("scorer"), width, len(labels))
+    second = manifest["meaning"]
     rule = DecisionRule(
         multilabel=manifest["multilabel"],
         thresholds=checked(arrays["thresholds"], np.float32, len(labels)),
@@ -153,9 +163,35 @@ def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
         settings=settings,
         layout=Layout.from_json(manifest["layout"]),
         labels=labels,
-        pipeline=Pipeline(blocks, scorer),
+        pipeline=_pipeline(manifest, arrays, settings, len(labels)),
+        meaning=second and _stage(second, _under("second", arrays), settings, len(labels)),
         rule=rule,
         calibration=manifest["calibration"] and Calibration(**manifest["calibration"]),
         cutoff=float(manifest["cutoff"]),
         summary=summary,
+    )
+
+
+def _pipeline(
+    described: Mapping[str, Any], arrays: Arrays, settings: Settings, labels: int
+) -> Pipeline:
+    blocks = {
+        name: BLOCKS[name].from_arrays(_under(name, arrays), settings)
+        for name in described["blocks"]
+    }
+    width = sum(block.width for block in blocks.values())
+    return Pipeline(
+        blocks, SCORERS[described["scorer"]].from_arrays(_under("scorer", arrays), width, labels)
+    )
+
+
+def _stage(
+    described: Mapping[str, Any], arrays: Arrays, settings: Settings, labels: int
+) -> MeaningStage:
+    pipeline = _pipeline(described, arrays, settings, labels)
+    width = pipeline.blocks["meaning"].width
+    return MeaningStage(
+        pipeline=pipeline,
+        blend=TypeAdapter(Blend).validate_python(described["blend"]),
+        examples=EncodedExamples.from_arrays(_under("examples", arrays), width, labels),
     )

@@ -8,13 +8,13 @@ import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.learners import find_learner
-from textsvm.categorize.learners.scorer import Learned, Scorer
+from textsvm.categorize.learners.scorer import Learned, Learner, Scorer
 from textsvm.config import Settings
 from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import ConfigError, DataError, suggest
 from textsvm.features.block import Block
 from textsvm.features.blocks import BLOCKS
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows, offsets, side_by_side
 from textsvm.svm.kernel.smo import NoOptimumError
 from textsvm.svm.problem import Problem, View, balanced_weights
@@ -44,6 +44,9 @@ class Pipeline:
         """Float32, shape (documents, labels)."""
         return self.scorer.scores(self.vectors(inputs, rows))
 
+    def score_documents(self, documents: Documents) -> np.ndarray:
+        return self.scores(self.prepare(documents))
+
     def by_block(
         self, columns: np.ndarray, values: np.ndarray
     ) -> list[tuple[Block, np.ndarray, np.ndarray]]:
@@ -63,6 +66,10 @@ class TrainingInputs:
     inputs: Inputs
     targets: Rows
     labels: tuple[str, ...]
+    #: This many last rows are no documents, but examples that every fold trains on.
+    extra: int = 0
+    #: If not the one that the settings name.
+    learner: Learner | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> "TrainingInputs":
@@ -78,6 +85,9 @@ def fit_pipeline(
     training: TrainingInputs, settings: Settings, rows: np.ndarray | None = None
 ) -> tuple[Pipeline, Learned]:
     """Fit the blocks and the learner on the documents with these numbers, or on all."""
+    if rows is not None and training.extra:
+        end = training.targets.height
+        rows = np.append(rows, np.arange(end - training.extra, end))
     blocks = {
         name: BLOCKS[name].fit(prepared, settings, rows)
         for name, prepared in training.inputs.items()
@@ -92,8 +102,9 @@ def fit_pipeline(
         class_weights=_class_weights(settings.model, members, training.labels),
         seed=settings.seed,
     )
+    learn = training.learner or find_learner(settings.model.learner)
     try:
-        learned = find_learner(settings.model.learner)(problem, settings.model)
+        learned = learn(problem, settings.model)
     except NoOptimumError as error:
         raise DataError(f"Label '{training.labels[error.label]}': {error}") from error
     return Pipeline(blocks, learned.scorer), learned

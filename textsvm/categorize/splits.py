@@ -1,6 +1,6 @@
 """Which documents are held out: for a test set, and for validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -31,6 +31,18 @@ class ValidationPlan:
     method: str
     #: If given, there are no splits: these documents are scored by a model of all of `dataset`.
     validation_set: Dataset | None = None
+
+    def within(self, rows: np.ndarray) -> "ValidationPlan | None":
+        """The same plan for only these documents. None if they leave no split."""
+        if len(rows) == len(self.dataset):
+            return self
+        parts = [Split(*(np.flatnonzero(np.isin(rows, side)) for side in s)) for s in self.splits]
+        splits = [split for split in parts if len(split.training) and len(split.held_out)]
+        if self.splits and not splits:
+            return None
+        return replace(
+            self, dataset=self.dataset.take(rows), origins=self.origins[rows], splits=splits
+        )
 
     @property
     def measures_quality(self) -> bool:

@@ -51,6 +51,22 @@ class Quality:
 
 
 @dataclass(frozen=True)
+class MeaningSummary:
+    encoder: str
+    #: Why the model has words alone, or None if it has meaning too. The rest is about that case.
+    left_out: str | None = None
+    share: float = 0.0
+    combination: str | None = None
+    #: How many training documents were encoded, and about how many tokens.
+    documents: int = 0
+    tokens: int = 0
+    #: The share of the held-out documents that needed the encoder.
+    unsure: float = 0.0
+    #: Accuracy or, on multi-label data, micro F1 on the same held-out documents without meaning.
+    words_alone: float | None = None
+
+
+@dataclass(frozen=True)
 class TrainingSummary:
     #: The name of the config.
     pipeline: str
@@ -61,6 +77,7 @@ class TrainingSummary:
     chosen: Changes = field(default_factory=dict)
     quality: Quality | None = None
     abstention: Abstention | None = None
+    meaning: MeaningSummary | None = None
     #: The form in which labels came from Python, so that answers can go back in it.
     python_labels: dict[str, Any] | None = None
 

@@ -11,15 +11,17 @@ from textsvm.categorize.costs import require_memory
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Diagnostics, Learned
+from textsvm.categorize.meaning_choice import choose_meaning
 from textsvm.categorize.model import Model
 from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
+from textsvm.categorize.search import Trial
 from textsvm.categorize.splits import ValidationPlan, plan_validation
 from textsvm.categorize.summary import Quality, TrainingSummary
 from textsvm.categorize.thresholds import learn_rule
 from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
+from textsvm.encoders.encoder_folder import open_encoder
 from textsvm.errors import ConfigError, DataError
-from textsvm.evaluation.search import Trial
 from textsvm.runtime.progress import stage
 
 
@@ -53,12 +55,15 @@ class _Trust:
 def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None = None) -> Training:
     """Train a model on all of `dataset`. A validation set stands in for its folds."""
     _check(dataset, settings)
-    found, trust = None, _Trust()
-    if plan := plan_validation(dataset, settings, validation_set):
-        found = choose_settings(dataset, plan, settings)
-        settings, trust = found.settings, _learn_trust(found.outcome, settings, plan)
-    elif settings.precision:
+    plan = plan_validation(dataset, settings, validation_set)
+    if plan is None and settings.precision:
         raise ConfigError("precision: it needs held-out documents, and there are none.")
+    found = choose_settings(dataset, plan, settings) if plan else None
+    settings, validated = (found.settings, found.outcome) if found else (settings, None)
+    meaning = choose_meaning(dataset, settings, plan, validated)
+    if meaning.stage:
+        validated = meaning.validated
+    trust = _learn_trust(validated, settings, plan) if plan and validated else _Trust()
     del plan  # It may hold a sample's tokens and counts.
 
     pipeline, learned = _fit_all(dataset, settings)
@@ -69,13 +74,15 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         chosen=found.changes if found else {},
         quality=trust.quality,
         abstention=trust.abstention,
+        meaning=meaning.summary,
     )
     model = Model(
         settings=settings,
         layout=dataset.corpus.layout,
         labels=dataset.labels,
         pipeline=pipeline,
-        rule=found.outcome.rule if found else learn_rule(dataset, settings, None),
+        meaning=meaning.stage,
+        rule=validated.rule if validated else learn_rule(dataset, settings, None),
         calibration=trust.calibration,
         cutoff=trust.cutoff,
         summary=summary,
@@ -83,15 +90,21 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
     diagnostics = learned.diagnose(dataset.ids, dataset.labels) if learned.diagnose else None
     return Training(
         model=model,
-        held_out=found.outcome.held_out if found else None,
+        held_out=validated.held_out if validated else None,
         trials=found.trials if found and len(found.trials) > 1 else [],
-        notices=[*_notices(model, learned), *(diagnostics.notices if diagnostics else ())],
+        notices=[
+            *meaning.notices,
+            *_notices(model, learned),
+            *(diagnostics.notices if diagnostics else ()),
+        ],
         diagnostics=diagnostics,
     )
 
 
 def _check(dataset: Dataset, settings: Settings) -> None:
     find_learner(settings.model.learner)
+    if settings.meaning.encoder not in ("auto", "none"):
+        open_encoder(settings.meaning)  # A wrong name should not cost a whole search.
     if len(dataset.labels) < (1 if dataset.multilabel else 2):
         found = f"only the label '{dataset.labels[0]}'" if dataset.labels else "no labels"
         raise DataError(f"{dataset.corpus.name}: the documents have {found}. Two are needed.")

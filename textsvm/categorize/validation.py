@@ -24,15 +24,24 @@ class HeldOut:
     scores: np.ndarray
     truth: np.ndarray
 
+    def among(self, other: "HeldOut") -> "HeldOut":
+        """Only the documents that `other` has too."""
+        if len(other.scores) == len(self.scores):
+            return self
+        rows = np.searchsorted(self.documents, other.documents)
+        return HeldOut(other.documents, self.scores[rows], self.truth[rows])
 
-def score_held_out(plan: ValidationPlan, settings: Settings) -> HeldOut:
+
+def score_held_out(
+    plan: ValidationPlan, settings: Settings, training: TrainingInputs | None = None
+) -> HeldOut:
     """Everything is learned again inside each split: terms, their weights and their selection."""
-    training, model = TrainingInputs.of(plan.dataset, settings), settings.model
+    training, model = training or TrainingInputs.of(plan.dataset, settings), settings.model
     if model.learner == "svm" and not model.uses_smo and not model.tol:
         settings = override(settings, {"model.tol": _FOLD_TOLERANCE})
     if (outside := plan.validation_set) is not None:
         pipeline, _ = fit_pipeline(training, settings)
-        scores = pipeline.scores(pipeline.prepare(outside.documents))
+        scores = pipeline.score_documents(outside.documents)
         truth = outside.targets.with_width(training.targets.width).to_mask()
         return HeldOut(np.arange(0), scores, truth)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
-from textsvm.categorize.summary import Quality
+from textsvm.categorize.summary import MeaningSummary, Quality
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.messages import some
 from textsvm.errors import TextSVMError, suggest
@@ -44,6 +44,8 @@ def describe_training(model: Model) -> None:
     fact("Pipeline", f"{summary.pipeline}, with {summary.terms:,} terms")
     if summary.chosen:
         fact("Chose", _assignments(summary.chosen))
+    if summary.meaning:
+        fact("Meaning", _meaning(summary.meaning))
     fact("Expect", _expectation(summary.quality, model) if summary.quality else "not measured")
     if (abstention := summary.abstention) and abstention.coverage:
         fact(
@@ -53,6 +55,19 @@ def describe_training(model: Model) -> None:
         )
     elif abstention:
         fact("Abstains", f"always: a precision of {abstention.target:.1%} could not be shown")
+
+
+def _meaning(meaning: MeaningSummary) -> str:
+    if meaning.left_out:
+        return f"left out, as {meaning.left_out} ({meaning.encoder})"
+    joined = ", joined with the words," if meaning.combination == "join" else ""
+    line = f"{meaning.encoder}{joined} gives {meaning.share:.0%} of a score"
+    if meaning.unsure < 1:
+        line += f", for the {meaning.unsure:.0%} of documents on which the words are unsure"
+    line += f"; learned from {meaning.documents:,} documents"
+    if meaning.words_alone is not None:
+        line += f"; words alone reached {meaning.words_alone:.3f}"
+    return line
 
 
 def _expectation(quality: Quality, model: Model) -> str:

@@ -31,6 +31,7 @@ _COUNT = click.IntRange(1, 2**31 - 1)
 @click.option(
     "--words", type=_COUNT, metavar="N", help="Explain with N words. [default: 10; jsonl: all]"
 )
+@click.option("--removals", is_flag=True, help="Also explain by taking each word out in turn.")
 @options.reading
 @options.cluster
 @options.threads
@@ -43,6 +44,7 @@ def predict(
     keep: bool,
     explain: bool,
     words: int | None,
+    removals: bool,
     cluster: str | None,
     **flags: Any,
 ) -> None:
@@ -76,12 +78,18 @@ def predict(
         expected=model.expected,
         number_formats=keep or form == "xlsx",
     )
-    explain = explain or words is not None
+    explain = explain or removals or words is not None
     if explain and corpus.layout.vectors:
         raise DataError(f"{corpus.name}: vectors have no words to explain by. Drop --explain.")
     kept = corpus.layout.columns if keep or form == "xlsx" else ()
     request = Request(
-        model, top=top, kept=kept, id_column=corpus.layout.id_column, explain=explain, words=words
+        model,
+        top=top,
+        kept=kept,
+        id_column=corpus.layout.id_column,
+        explain=explain,
+        words=words,
+        removals=removals,
     )
     # A progress bar would garble predictions that go to the same terminal.
     with (

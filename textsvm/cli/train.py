@@ -44,6 +44,7 @@ def train(
     a subfolder of text files for each label. Several files with the same columns are read as one.
     """
     from textsvm.categorize import training
+    from textsvm.categorize.auto_advice import auto_advice
     from textsvm.categorize.dataset import read_training
     from textsvm.categorize.model_file import save_model
     from textsvm.cli.describe import describe_reading, describe_training, fact
@@ -64,7 +65,7 @@ def train(
         trained = training.train(dataset, settings, validation)
         with progress.stage("Saving the model"):
             save_model(trained.model, output)
-        advice = trained.column_advice(dataset)
+        advice = trained.column_advice(dataset) + auto_advice(dataset, trained)
     notices = [*dataset.notices, *(validation.notices if validation else ()), *trained.notices]
     warn(dict.fromkeys(notices + advice))
     describe_reading(dataset)

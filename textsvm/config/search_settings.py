@@ -12,7 +12,18 @@ from textsvm.config.section import Changes, Metric, Positive, Section
 
 MAX_CANDIDATES = 10_000
 #: All trials share their documents and folds, and these play no part in a trial's score.
-NOT_SEARCHABLE = ("task", "data", "seed", "validation", "precision", "search", "compare", "report")
+NOT_SEARCHABLE: tuple[str, ...] = (
+    "task",
+    "data",
+    "seed",
+    "validation",
+    "precision",
+    "search",
+    "compare",
+    "report",
+)
+#: Meaning is chosen after the search, for the words that won it.
+NOT_SEARCHABLE += ("meaning",)
 
 
 class SearchSettings(Section):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from textsvm.config.data_settings import DataSettings
+from textsvm.config.meaning_settings import MeaningSettings
 from textsvm.config.model_settings import ModelSettings
 from textsvm.config.reporting import CompareSettings, ReportSettings
 from textsvm.config.search_settings import SearchSettings
@@ -44,6 +45,7 @@ class Settings(TaskSettings):
     weighting: WeightingSettings = Field(default_factory=WeightingSettings)
     select: SelectSettings = Field(default_factory=SelectSettings)
     model: ModelSettings = Field(default_factory=ModelSettings)
+    meaning: MeaningSettings = Field(default_factory=MeaningSettings)
     thresholds: Literal["tuned", "relative", "zero"] = Field(
         "tuned",
         description="Multi-label data: learn thresholds from out-of-fold scores, or use 0. "

@@ -78,7 +78,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self._model.probabilities(self._scores(texts))
 
     def explain(
-        self, texts: Iterable[str], top: int | None = 10, label: Any = None
+        self,
+        texts: Iterable[str],
+        top: int | None = 10,
+        label: Any = None,
+        *,
+        removals: bool = False,
     ) -> list[Explanation]:
         """The `top` terms behind each text's score for its best label, or for the given one."""
         model, documents = self._model, checked_texts(texts)
@@ -88,7 +93,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             labels = [classes.index(label)] * len(documents)
         else:
             raise DataError(f"There is no label '{label}'. {suggest(str(label), model.labels)}")
-        return model.explain(documents, labels, top)
+        return model.explain(documents, labels, top, removals=removals)
 
     def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
         """The share of texts whose labels are exactly right."""

@@ -13,7 +13,7 @@ from textsvm.config import load_config
 from textsvm.config.text_settings import WeightingSettings
 from textsvm.corpus.in_memory import checked_texts
 from textsvm.errors import DataError
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.features.terms import TermBlock
 from textsvm.numerics.rows import Rows
 from textsvm.svm.problem import View, restrict

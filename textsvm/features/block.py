@@ -12,7 +12,7 @@ from typing import Generic, Self, TypeVar
 import numpy as np
 
 from textsvm.config import Settings
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows
 from textsvm.svm.problem import View
 

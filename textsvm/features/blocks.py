@@ -1,7 +1,8 @@
 """The table of blocks. A model's columns are those of the blocks that apply, in this order."""
 
 from textsvm.features.block import Block
-from textsvm.features.columns import ColumnBlock
+from textsvm.features.meaning import MeaningBlock
+from textsvm.features.other_columns import ColumnBlock
 from textsvm.features.terms import TermBlock
 from textsvm.features.vectors import VectorBlock
 
@@ -10,4 +11,5 @@ BLOCKS: dict[str, type[Block]] = {
     "terms": TermBlock,
     "vectors": VectorBlock,
     "columns": ColumnBlock,
+    "meaning": MeaningBlock,
 }

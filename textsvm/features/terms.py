@@ -9,7 +9,7 @@ import numpy as np
 from textsvm.config import Settings
 from textsvm.config.text_settings import TextSettings
 from textsvm.features.block import Block
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.features.selection import Viewer, viewer
 from textsvm.features.weighting import Weighting, learn_weighting
 from textsvm.numerics.rows import Rows, checked

@@ -9,7 +9,7 @@ import numpy as np
 from textsvm.config import Settings
 from textsvm.errors import DataError
 from textsvm.features.block import Block
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows, checked, offsets
 
 

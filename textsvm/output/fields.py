@@ -168,7 +168,16 @@ def _all_scores_as_json(labels: Sequence[str], scores: np.ndarray) -> list[orjso
 
 def _as_sentence(explanation: Explanation) -> str:
     parts = [f"{term} {contribution:+.3f}" for term, contribution in explanation.terms]
-    if round(explanation.rest, 3):
-        parts.append(f"(other words) {explanation.rest:+.3f}")
+    if round(other_words := explanation.rest - explanation.meaning, 3):
+        parts.append(f"(other words) {other_words:+.3f}")
+    if explanation.meaning:
+        parts.append(f"(meaning) {explanation.meaning:+.3f}")
     parts.append(f"(bias) {explanation.bias:+.3f}")
-    return f"{explanation.label} {explanation.score:+.3f}: {', '.join(parts)}"
+    sentence = f"{explanation.label} {explanation.score:+.3f}: {', '.join(parts)}"
+    if explanation.neighbours:
+        nearest = (f"{near.id} ({join_labels(near.labels)})" for near in explanation.neighbours)
+        sentence += f"; nearest in training: {', '.join(nearest)}"
+    if explanation.removals:
+        changes = (f"{word} {-fall:+.3f}" for word, fall in explanation.removals)
+        sentence += f"; without: {', '.join(changes)}"
+    return sentence

@@ -26,6 +26,8 @@ class Request:
     explain: bool = False
     #: How many words explain a label; None for all.
     words: int | None = None
+    #: Whether explanations also score the text without each of its words.
+    removals: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,5 +101,7 @@ def _explain(
     wanted = [labels or [label] for labels, label in zip(given, best.tolist(), strict=True)]
     rows = [row for row, labels in enumerate(wanted) for _ in labels]
     numbers = [label for labels in wanted for label in labels]
-    found = iter(request.model.explain(batch, numbers, request.words, rows=rows))
+    found = iter(
+        request.model.explain(batch, numbers, request.words, rows=rows, removals=request.removals)
+    )
     return [[next(found) for _ in labels] for labels in wanted]

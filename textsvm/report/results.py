@@ -6,9 +6,9 @@ Measures go by the names in `docs/reports.md`, such as `accuracy` and `micro_f1`
 from dataclasses import dataclass, field
 from typing import Any
 
+from textsvm.categorize.search import Trial
 from textsvm.categorize.summary import TrainingSummary
 from textsvm.evaluation.confidence import RejectionPoint, ReliabilityBin
-from textsvm.evaluation.search import Trial
 from textsvm.evaluation.uncertainty import Interval
 
 

@@ -4,6 +4,7 @@ from textsvm.categorize.learners import (
     baselines,
     kernel_learner,
     linear_learner,
+    meaning_learner,
     perceptron_learner,
 )
 from textsvm.categorize.learners.scorer import Learned, Learner, Scorer
@@ -26,6 +27,7 @@ LEARNERS: dict[str, Learner] = {
 SCORERS: dict[str, type[Scorer]] = {
     "linear": linear_learner.LinearScorer,
     "kernel": kernel_learner.KernelScorer,
+    "dense_rbf": meaning_learner.DenseRbfScorer,
 }
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus.records import Batch, Corpus, Shard, notify
 from textsvm.errors import DataError
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows, stack
 from textsvm.runtime import memory
 from textsvm.runtime.parallel import cluster, spread, threaded
@@ -52,6 +52,7 @@ def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Documents
         read_tokens=lambda other: _read(corpus, other)[1],
         vectors=stack(vectors) if vectors else None,
         columns=columns,
+        recurring=True,
     )
     documents.remember("tokens", tokenizer_of(text), lambda: tokens)
     return whole, documents

@@ -22,7 +22,7 @@ from textsvm.corpus.numbers import DecimalMark
 from textsvm.corpus.table import as_text
 from textsvm.errors import DataError
 from textsvm.features.block import Block
-from textsvm.features.documents import Documents
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows, offsets, side_by_side
 
 #: A text's vector has length 1. At half that, a few columns do not drown it.

@@ -31,6 +31,10 @@ class Documents:
     #: Set if the documents are ready vectors, as in a LIBSVM file, and have no text.
     vectors: Rows | None = None
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: Sentence vectors that the user gave beside the texts.
+    embeddings: np.ndarray | None = None
+    #: Whether they are likely to be met again, as labelled ones are, and so are worth caching.
+    recurring: bool = False
     _memo: dict[str, dict[Hashable, Any]] = field(default_factory=lambda: defaultdict(dict))
 
     @classmethod
@@ -47,6 +51,7 @@ class Documents:
             read_tokens=lambda settings: tokenize(texts, settings),
             vectors=content if isinstance(content, Rows) else None,
             columns=source.columns if isinstance(source, Batch) else {},
+            embeddings=getattr(source, "embeddings", None),
         )
 
     def __len__(self) -> int:
@@ -81,6 +86,8 @@ class Documents:
             read_tokens=lambda settings: self.tokens(settings).take(rows).compact(),
             vectors=self.vectors and self.vectors.take(rows),
             columns={name: [cells[i] for i in numbers] for name, cells in self.columns.items()},
+            embeddings=None if self.embeddings is None else self.embeddings[rows],
+            recurring=self.recurring,
         )
 
     def _require_text(self) -> None:

@@ -1,0 +1,144 @@
+import csv
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from textsvm import TextClassifier
+from textsvm.config.meaning_settings import MeaningSettings
+from textsvm.config.text_settings import TextSettings
+from textsvm.encoders import hub, vector_cache
+from textsvm.encoders.embedding import Excerpting, embed_texts
+from textsvm.encoders.encoder_folder import open_encoder
+from textsvm.errors import TextSVMError
+from textsvm.evaluation.confidence import calibration_error
+
+
+def embed(folder, texts, cached=False, **keys):
+    encoder = open_encoder(MeaningSettings(encoder=str(folder), **keys))
+    return embed_texts(encoder, texts, len(texts), 256, cached=cached)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [
+        ("mean_tokens", lambda states: states.mean(axis=0)),
+        ("cls_token", lambda states: states[0]),
+        ("max_tokens", lambda states: states.max(axis=0)),
+        ("lasttoken", lambda states: states[-1]),
+        ("weightedmean_tokens", lambda states: np.arange(1, 65) @ states),
+    ],
+)
+def test_a_folder_has_its_own_pooling_prefix_and_length(make_encoder, pooling, pool):
+    folder = make_encoder(pooling=pooling)
+    prompts = '{"prompts": {"q": "query "}, "default_prompt_name": "q"}'
+    (folder / "config_sentence_transformers.json").write_text(prompts)
+    table = numpy_helper.to_array(onnx.load(folder / "model.onnx").graph.initializer[0])
+    expected = pool(table[[1, 3, *[4] * 61, 2]])
+    [vector] = embed(folder, ["filla " * 61 + "fillb " * 50])
+    np.testing.assert_allclose(vector, expected / np.linalg.norm(expected), atol=1e-3)
+
+
+def test_a_graph_cannot_read_outside_files(make_encoder, monkeypatch):
+    folder = make_encoder()
+    graph = onnx.load(folder / "model.onnx")
+    onnx.save(graph, folder / "model.onnx", save_as_external_data=True, location="outside")
+    monkeypatch.chdir(folder)
+    with pytest.raises(TextSVMError, match="cannot be run"):
+        embed(folder, ["filla"])
+
+
+def test_a_long_post_is_read_by_its_subject_and_content_words():
+    post = "From: a@b.org\nNewsgroups: sci.space\nSubject: Re: Orbits\n\nThe moon, the MOON! x@y 4u"
+    [plain] = Excerpting(48).excerpts([post], TextSettings())
+    assert plain.split()[:3] == ["Orbits", "The", "moon,"] and "space" not in plain
+    assert list(Excerpting(48, ("the",)).excerpts([post], TextSettings())) == ["orbits moon"]
+
+
+def test_the_cache_is_bounded_and_outlives_damage(toy, encoded, monkeypatch):
+    folder, texts = toy["meaning"]["encoder"], [f"fill{c} \ud83d" for c in "abcdef"]
+    monkeypatch.setattr(vector_cache, "MOST_BYTES", 4 * 32)
+    first = embed(folder, texts, cached=True)
+    assert np.array_equal(embed(folder, texts, cached=True), first) and len(encoded) == 6 + 2
+    (vector_cache.cache_folder() / "vectors.sqlite").write_bytes(b"damaged" * 500)
+    for _ in range(2):
+        assert np.array_equal(embed(folder, texts[:3], cached=True), first[:3])
+    assert len(encoded) == 8 + 3
+
+
+@pytest.mark.parametrize(("encoder", "status"), [("auto", 0), (hub.DEFAULT, 2)])
+def test_offline_auto_trains_on_words_and_a_named_encoder_fails(tmp_path, tickets, encoder, status):
+    with (tmp_path / "t.csv").open("w") as file:
+        csv.writer(file).writerows([("text", "label"), *zip(*tickets, strict=True)])
+    with socket.create_server(("127.0.0.1", 0)) as silent:  # It accepts, and never answers.
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        hidden = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path), "TEXTSVM_ENCODER": ""}
+        command = f"-m textsvm train t.csv -o m.tsvm --set meaning.encoder={encoder}".split()
+        done = subprocess.run(
+            [sys.executable, *command],
+            cwd=tmp_path,
+            env=os.environ | hidden | {"NO_PROXY": "127.0.0.1"},
+            capture_output=True,
+            text=True,
+            timeout=200,
+        )
+    assert done.returncode == status and "cannot be reached" in done.stderr
+    assert ("left out, as it could not be fetched" in done.stdout) == (status == 0)
+
+
+def test_a_file_that_is_not_the_published_one_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "graph").write_bytes(b"other")
+    monkeypatch.setattr(
+        "huggingface_hub.try_to_load_from_cache", lambda *_, **__: str(tmp_path / "graph")
+    )
+    with pytest.raises(TextSVMError, match="SHA-256"):
+        hub.default_encoder()
+
+
+def test_the_default_encoder_gives_the_published_similarities(real_encoder):
+    texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
+    vectors = embed(hub.DEFAULT, texts).astype(float)
+    # From the quickstart of sentence-transformers, in float32.
+    np.testing.assert_allclose((vectors @ vectors.T)[0], [1, 0.666, 0.1046], atol=0.03)
+    assert np.array_equal(embed(hub.DEFAULT, texts[1:2])[0], vectors[1])
+
+
+def test_five_examples_of_each_banking_intent(real_encoder, shared_data):
+    with (shared_data / "banking77/train.csv").open() as file:
+        rows = np.random.default_rng(0).permutation(list(csv.reader(file))[1:])
+    few = np.concatenate([rows[rows[:, 1] == label][:5] for label in np.unique(rows[:, 1])])
+    model, (texts, labels) = TextClassifier().fit(*few.T), rows[-600:].T
+    probabilities = model.predict_proba(texts)
+    right = model.classes_[probabilities.argmax(axis=1)] == labels
+    assert right.mean() > 0.77 and calibration_error(probabilities.max(axis=1), right) < 0.08
+
+
+GERMAN = {
+    "Meine Rechnung ist falsch": "Zahlung",
+    "Ich wurde doppelt belastet": "Zahlung",
+    "Bitte erstatten Sie den Betrag": "Zahlung",
+    "Das Paket kam nie an": "Versand",
+    "Meine Sendung ist verspätet": "Versand",
+    "Der Bote hat die Kiste verloren": "Versand",
+}
+
+
+def test_other_languages_get_words_and_the_name_of_an_encoder(real_encoder):
+    with pytest.warns(UserWarning, match=hub.MULTILINGUAL):
+        model = TextClassifier().fit(list(GERMAN), list(GERMAN.values()))
+    assert model.model_.meaning is None
+
+
+def test_a_multilingual_encoder_is_converted_and_crosses_languages(real_encoder):
+    peer = pytest.importorskip("sentence_transformers", reason="needs the extra [convert]")
+    config = {"extends": "auto", "meaning": {"encoder": hub.MULTILINGUAL}}
+    model = TextClassifier(config).fit(list(GERMAN), list(GERMAN.values()))
+    new = ["Je veux un remboursement", "Где моя посылка?", "我被多收了钱", "El envío no llega"]
+    assert model.predict(new).tolist() == ["Zahlung", "Versand", "Zahlung", "Versand"]
+    exact = peer.SentenceTransformer(hub.MULTILINGUAL).encode(new, normalize_embeddings=True)
+    assert (embed(hub.MULTILINGUAL, new) * exact).sum(axis=1).min() > 0.97

@@ -1,0 +1,145 @@
+"""Meaning in the pipeline, with a toy encoder."""
+
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from textsvm import TextClassifier, load
+from textsvm.categorize import meaning_choice
+from textsvm.config import load_config
+from textsvm.errors import ConfigError
+from textsvm.features.document_set import Documents
+
+
+def fit(config, texts, labels, **changes):
+    changes = {f"meaning.{key}": value for key, value in changes.items()}
+    return TextClassifier(load_config(config, changes)).fit(texts, labels)
+
+
+@pytest.mark.parametrize("combine", ["add", "join"])
+def test_meaning_knows_unseen_synonyms_and_the_file_is_whole(toy, paraphrases, tmp_path, combine):
+    training, (texts, labels) = paraphrases(90), paraphrases(150, seed=1)
+    assert fit(toy, *training, encoder="none").score(texts, labels) < 0.65
+    model = fit(toy, *training, combine=combine)
+    assert model.score(texts, labels) > 0.97 and model.summary_["quality"]["accuracy"] > 0.95
+    assert model.summary_["meaning"]["words_alone"] < 0.65
+    model.save(tmp_path / "m.tsvm")
+    shutil.rmtree(toy["meaning"]["encoder"])
+    assert np.array_equal(
+        load(tmp_path / "m.tsvm").predict_proba(texts), model.predict_proba(texts)
+    )
+    content = (tmp_path / "m.tsvm").read_bytes()
+    assert str(tmp_path).encode() not in content and training[0][0].encode() not in content
+
+
+def test_the_second_stage_is_scikit_learns_rbf_svm(toy, paraphrases):
+    texts, labels = paraphrases(90)
+    stage = fit(toy, texts, labels, combine="add").model_.meaning
+    vectors = stage.examples.vectors
+    peer = SVC(gamma=1, C=10).fit(vectors, np.array(labels) == "login")
+    scores = stage.pipeline.score_documents(Documents.of(texts))
+    np.testing.assert_allclose(scores[:, 1], peer.decision_function(vectors), atol=0.03)
+
+
+def test_meaning_that_says_nothing_is_left_out(toy, paraphrases):
+    texts, _ = paraphrases(300)
+    labels = np.random.default_rng(0).choice(["yes", "no"], 300)
+    # The encoder knows neither of the deciding words.
+    model = fit(
+        toy, [f"{text} say{label}" for text, label in zip(texts, labels, strict=True)], labels
+    )
+    assert model.model_.meaning is None and "did not help" in model.summary_["meaning"]["left_out"]
+
+
+def test_a_sample_goes_first_and_the_budget_bounds_the_work(toy, paraphrases, encoded, monkeypatch):
+    monkeypatch.setattr(meaning_choice, "_TRY_FIRST", 1000)
+    texts, labels = paraphrases(900)
+    tones = [f"say{i % 2}" for i in range(900)]
+    useless = fit(toy, list(map(" ".join, zip(texts, tones, strict=True))), tones)
+    assert "on a sample" in useless.summary_["meaning"]["left_out"] and len(encoded) == 300
+    encoded.clear()
+    model = fit(toy, *paraphrases(900, seed=2), budget=10_000)
+    assert len(encoded) == model.summary_["meaning"]["documents"] == pytest.approx(400, abs=3)
+    assert sum(encoded) <= 10_000 and model.score(texts, labels) > 0.97
+
+
+def test_vectors_are_computed_once_and_the_cache_holds_no_text(toy, paraphrases, encoded, tmp_path):
+    texts, labels = paraphrases(90)
+    for name in ("first", "second"):
+        fit(toy, texts, labels).save(tmp_path / name)
+        assert len(encoded) == 90
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+    assert b"fill" not in (tmp_path / "cache/textsvm/vectors.sqlite").read_bytes()
+
+
+def test_sure_documents_skip_the_encoder_whatever_their_batch(
+    toy, paraphrases, encoded, monkeypatch
+):
+    model = fit(toy, *paraphrases(900))
+    texts, labels = paraphrases(300, seed=1)
+    encoded.clear()
+    together = model.decision_function(texts)
+    assert 0 < len(encoded) < 150 and model.score(texts, labels) > 0.98
+    monkeypatch.setenv("TEXTSVM_THREADS", "1")
+    assert np.array_equal(together, np.vstack([model.decision_function([text]) for text in texts]))
+
+
+@pytest.mark.filterwarnings("ignore:The documents are too few")
+def test_names_are_examples_where_there_are_few(toy, paraphrases):
+    model = fit(
+        toy, ["filla fillb", "fillc filld", "fille fillf"], ["billing", "login", "shipping"]
+    )
+    assert model.score(*paraphrases(60)) > 0.9
+
+
+@pytest.mark.parametrize("combine", ["add", "join"])
+def test_explanations_add_up_and_name_neighbours_and_words(toy, paraphrases, combine):
+    texts, labels = paraphrases(90)
+    model, new = fit(toy, texts, labels, combine=combine), "filla logot fillb"
+    [why] = model.explain([new], top=2, removals=True)
+    assert why.label == "login" and why.score == model.decision_function([new]).max()
+    assert why.words + why.meaning + why.bias == pytest.approx(why.score)
+    assert sum(dict(why.terms).values()) + why.rest + why.bias == pytest.approx(why.score)
+    assert why.meaning > abs(why.words) and "(meaning)" not in dict(why.terms)
+    assert [labels[int(near.id) - 1] for near in why.neighbours] == ["login"] * 3
+    fall = why.score - model.decision_function(["filla fillb"])[0, 1]
+    assert why.removals[0] == ("logot", pytest.approx(fall))
+    assert model.explain([]) == [] and len(model.predict([])) == 0
+
+
+def test_several_labels_thresholds_and_precision(toy, paraphrases):
+    def pairs(seed):
+        (first, one), (second, other) = paraphrases(600, seed), paraphrases(601, seed + 1)
+        texts = [
+            f"{a} {b}" if i % 2 else a
+            for i, (a, b) in enumerate(zip(first, second[1:], strict=True))
+        ]
+        return texts, [[one[i], other[i + 1]][: 1 + i % 2] for i in range(600)]
+
+    training, test = pairs(0), pairs(5)
+    assert (
+        fit(toy, *training, encoder="none").score(*test)
+        < 0.8
+        < 0.95
+        < fit(toy, *training).score(*test)
+    )
+    careful = fit(toy | {"precision": 0.97}, *training)
+    assert careful.summary_["abstention"]["coverage"] > 0.8
+
+
+def test_without_validation_a_named_encoder_takes_the_prior(toy, paraphrases, monkeypatch):
+    config = toy | {"validation": {"folds": "none"}}
+    assert fit(config, *paraphrases(90)).summary_["meaning"]["share"] == 0.4
+    assert fit(config, *paraphrases(9)).summary_["meaning"]["share"] == 0.7
+    assert fit(toy, *paraphrases(90), share=0.25).summary_["meaning"]["share"] == 0.25
+    monkeypatch.setenv("TEXTSVM_ENCODER", toy["meaning"]["encoder"])
+    assert (
+        "held out" in fit(config, *paraphrases(90), encoder="auto").summary_["meaning"]["left_out"]
+    )
+
+
+def test_a_search_cannot_vary_meaning():
+    with pytest.raises(ConfigError, match="cannot vary"):
+        load_config({"search": {"grid": {"meaning.share": [0.2, 0.5]}}})

@@ -1,0 +1,1 @@
+"""Texts in, vectors of their meaning out, by a pretrained sentence encoder."""

@@ -1,0 +1,94 @@
+"""From texts to vectors: what the encoder reads of each text, and who does the work."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import regex
+
+from textsvm.config.text_settings import TextSettings
+from textsvm.encoders import vector_cache
+from textsvm.encoders.sentence_encoder import SentenceEncoder
+from textsvm.numerics.rows import offsets, spans
+from textsvm.runtime.parallel import spread
+from textsvm.runtime.progress import stage
+from textsvm.text.posts import strip_posts
+
+#: Tokens for one task: a tenth of a second or two, so that Ctrl-C is answered soon.
+_TASK_TOKENS = 1000
+#: Texts are held, and their vectors stored, this many at a time.
+_AT_ONCE = 2000
+_WITHOUT_HEADERS = TextSettings(strip=("headers",), keep_label_headers=True)
+_SUBJECT = re.compile(r"^Subject:(?:[ \t]*(?:Re|Fwd?):)*(.*)", re.IGNORECASE | re.MULTILINE)
+#: Addresses, paths, links and codes. They cost many tokens, and say little.
+_NO_WORD = re.compile(r"@|\d|\w[./!]\w+[./!]\w")
+_WORD = regex.compile(r"[\p{L}\p{M}]{2,20}")
+
+
+@dataclass(frozen=True)
+class Excerpting:
+    """What an encoder reads of a text: its start, or else its first distinct content words.
+
+    The time goes by the token. A few dozen content words tell a long text's subject far better
+    than its first few dozen tokens do.
+    """
+
+    max_tokens: int
+    #: If given, content words are read: those that are not in this list.
+    stop_words: tuple[str, ...] | None = None
+
+    def excerpts(self, texts: Iterable[str], settings: TextSettings) -> Iterator[str]:
+        stop = frozenset(self.stop_words or ())
+        for text in texts:
+            text = _subject_and_body(strip_posts([text], settings)[0])
+            yield text if self.stop_words is None else self._content_words(text, stop)
+
+    def _content_words(self, text: str, stop: frozenset[str]) -> str:
+        chunks = text[: 60 * self.max_tokens].lower().split()
+        prose = " ".join(
+            chunk for chunk in chunks if not _NO_WORD.search(chunk) or _unspaced(chunk)
+        )
+        return " ".join(word for word in dict.fromkeys(_WORD.findall(prose)) if word not in stop)
+
+
+def embed_texts(
+    encoder: SentenceEncoder, texts: Iterable[str], count: int, max_tokens: int, *, cached: bool
+) -> np.ndarray:
+    """The vectors of `count` texts, from all threads or from a cluster's workers."""
+    parts, remaining = [], iter(texts)
+    with stage("Encoding", count) as advance:
+        while some := list(islice(remaining, _AT_ONCE)):
+            token_ids = encoder.token_ids(some, max_tokens)
+            keys = [vector_cache.key_of(encoder.digest, ids) for ids in token_ids]
+            found = vector_cache.recall(keys) if cached else {}
+            missing = {k: ids for k, ids in zip(keys, token_ids, strict=True) if k not in found}
+            advance(len(keys) - len(missing))
+            computed: list[np.ndarray] = []
+            for vectors in spread(SentenceEncoder.embed, encoder, _tasks(list(missing.values()))):
+                computed.extend(vectors)
+                advance(len(vectors))
+            new = dict(zip(missing, computed, strict=True))
+            if cached:
+                vector_cache.store(new)
+            found |= new
+            parts.append(np.array([found[key] for key in keys]))
+    return np.concatenate(parts)
+
+
+def _tasks(token_ids: Sequence[np.ndarray]) -> list[Sequence[np.ndarray]]:
+    starts = offsets([len(ids) for ids in token_ids])
+    return [token_ids[first:stop] for first, stop in spans(starts, _TASK_TOKENS) if stop > first]
+
+
+def _subject_and_body(text: str) -> str:
+    """Of a post's or a mail's headers, only the subject is worth reading."""
+    body = strip_posts([text], _WITHOUT_HEADERS)[0]
+    subjects = _SUBJECT.findall(text, 0, len(text) - len(body))
+    return "\n".join([*subjects, body])
+
+
+def _unspaced(chunk: str) -> bool:
+    """Whether this is a whole sentence in a script without spaces, where one digit is no code."""
+    return len(chunk) > 20 and not chunk.isascii()

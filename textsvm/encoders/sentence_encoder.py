@@ -1,0 +1,162 @@
+"""A sentence encoder, whole in memory: its ONNX graph, its tokenizer and its pooling."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Self
+
+import numpy as np
+import orjson
+from pydantic import TypeAdapter
+
+from textsvm.errors import TextSVMError
+
+Pooling = Literal["mean", "cls", "max", "weightedmean", "lasttoken"]
+#: Few tokens are longer than this, so the rest of a text need not be tokenized.
+_CHARACTERS_PER_TOKEN = 12
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How an encoder's publisher says to use it."""
+
+    name: str
+    max_tokens: int
+    pooling: Pooling = "mean"
+    #: Goes before every text, as `query: ` does for E5.
+    prefix: str = ""
+    pool_prefix: bool = True
+    lowercase: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceEncoder:
+    recipe: Recipe
+    graph: bytes = field(repr=False)
+    #: The contents of `tokenizer.json`.
+    tokenizer: bytes = field(repr=False)
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SentenceEncoder) and self.digest == other.digest
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for encoders that give the same vectors."""
+        hasher = hashlib.sha256(self.graph)
+        hasher.update(self.tokenizer + orjson.dumps(asdict(self.recipe) | {"name": ""}))
+        return hasher.digest()
+
+    def token_ids(self, texts: Sequence[str], max_tokens: int) -> list[np.ndarray]:
+        """The first `max_tokens` tokens of each text, with the prefix and the special ones."""
+        tokenizer = _tokenizer(self, min(max_tokens, self.recipe.max_tokens))
+        numbered = []
+        for text in texts:
+            text = self.recipe.prefix + text.strip()[: max_tokens * _CHARACTERS_PER_TOKEN]
+            # JSON can carry half of a surrogate pair, which the tokenizer would refuse.
+            text = text.encode(errors="replace").decode()
+            ids = tokenizer.encode(text.lower() if self.recipe.lowercase else text).ids
+            numbered.append(np.array(ids, np.int32))
+        return numbered
+
+    def knows_word(self, word: str) -> bool:
+        """Whether a word is one token, rather than pieces."""
+        return _tokenizer(self, self.recipe.max_tokens).token_to_id(word) is not None
+
+    def embed(self, texts: Sequence[np.ndarray]) -> np.ndarray:
+        """Unit vectors, in float16, from the texts' token ids.
+
+        Texts go through the graph one at a time, on the calling thread. An int8 graph scales its
+        activations by the whole batch, so this is what makes a vector depend on its text alone.
+        """
+        session = _session(self)
+        names = [each.name for each in session.get_inputs()]
+        outputs = [each.name for each in session.get_outputs()]
+        output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        vectors = []
+        for text in texts:
+            ids = text.astype(np.int64)[None]
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+                "position_ids": np.arange(ids.size)[None],
+            }
+            try:
+                [[states]] = session.run([output], {name: inputs[name] for name in names})
+            except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+                raise _unusable(self, error) from error
+            vector = states if states.ndim == 1 else self._pool(states)
+            vectors.append(vector / (np.linalg.norm(vector) or 1))
+        return np.array(vectors, np.float16)
+
+    def _pool(self, states: np.ndarray) -> np.ndarray:
+        """One vector from those of a text's tokens. Its length does not matter."""
+        if self.recipe.pooling == "cls":
+            return states[0]
+        if self.recipe.pooling == "weightedmean":
+            states = states * np.arange(1, len(states) + 1)[:, None]
+        states = states[min(self._unpooled_tokens, len(states) - 1) :]
+        if self.recipe.pooling == "lasttoken":
+            return states[-1]
+        return states.max(axis=0) if self.recipe.pooling == "max" else states.mean(axis=0)
+
+    @cached_property
+    def _unpooled_tokens(self) -> int:
+        if self.recipe.pool_prefix or not self.recipe.prefix:
+            return 0
+        return len(self.token_ids([""], self.recipe.max_tokens)[0]) - 1  # Less the closing token.
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        parts = {"recipe": orjson.dumps(self.recipe), "graph": self.graph}
+        parts["tokenizer"] = self.tokenizer
+        return {name: np.frombuffer(content, np.uint8) for name, content in parts.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        recipe = TypeAdapter(Recipe).validate_json(arrays["recipe"].tobytes())
+        return cls(recipe, arrays["graph"].tobytes(), arrays["tokenizer"].tobytes())
+
+
+# These two are kept apart from the encoder, which has to pickle. Any thread may use them.
+@lru_cache(maxsize=2)
+def _session(encoder: SentenceEncoder) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Errors are raised, and need not be printed too.
+    # A graph may name files that hold its weights. No file is ever found under this path.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
+    try:
+        return onnxruntime.InferenceSession(encoder.graph, options, ["CPUExecutionProvider"])
+    except Exception as error:
+        raise _unusable(encoder, error) from error
+
+
+@lru_cache(maxsize=4)
+def _tokenizer(encoder: SentenceEncoder, max_tokens: int) -> Any:
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_buffer(encoder.tokenizer)
+    except ValueError as error:
+        raise _unusable(encoder, error) from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
+
+
+def _unusable(encoder: SentenceEncoder, error: Exception) -> TextSVMError:
+    cause = str(error).partition("\n")[0][:300]
+    return TextSVMError(
+        f"{encoder.recipe.name}: this encoder cannot be run ({cause}). It needs a tokenizer.json, "
+        "and one ONNX file that holds all its weights."
+    )
