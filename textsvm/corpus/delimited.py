@@ -1,6 +1,7 @@
 """CSV and TSV, with whichever separator the file uses."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -22,7 +23,8 @@ _STATED_SEPARATOR = re.compile(r'"?sep=([,;|\t])')
 
 
 def _lines(text: str) -> list[str]:
-    return [line + "\n" for line in text.removesuffix("\n").split("\n")] if text else []
+    """The lines with their ends. `splitlines` would also end one at a form feed, for example."""
+    return io.StringIO(text).readlines()
 
 
 def _sample(dialect: Dialect, lines: list[str]) -> list[Row]:

@@ -1,7 +1,7 @@
 """From a table to batches of documents."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, compress
@@ -26,7 +26,8 @@ _SAMPLE_ROWS = 1000
 def table_corpus(table: Table, options: ReadOptions, prefix: str = "") -> Corpus:
     """Decide the layout from the first chunk. `prefix` starts the ids of rows that have none."""
     layout = replace(table.layout, columns=tuple(table.header))
-    first = next(table.chunks(), None)
+    chunks = table.chunks()
+    first = next(chunks, None)
     if first is None:
         return Corpus(table.name, [], layout)
     step = len(first.places) // _SAMPLE_ROWS + 1
@@ -50,6 +51,8 @@ def table_corpus(table: Table, options: ReadOptions, prefix: str = "") -> Corpus
         label_separator=reader.separator if reader else None,
         unlabelled=unlabelled_marks(options) if reader else (),
     )
+    if not prefix:  # Of many files, none may hold on to a chunk and an open file.
+        table = replace(table, chunks=_Resumed(chain([first], chunks), table.chunks))
     documents = _Documents(table, options, columns, reader, date_format, prefix)
     return Corpus(table.name, [documents.batches], layout, table.notices)
 
@@ -74,6 +77,20 @@ def _giveaways(
                 "unless new documents will have it too."
             )
     return notices
+
+
+class _Resumed:
+    """Chunks whose first reading goes on from the look that decided the layout."""
+
+    def __init__(self, begun: Iterator[Chunk] | None, anew: Callable[[], Iterator[Chunk]]) -> None:
+        self._begun, self._anew = begun, anew
+
+    def __call__(self) -> Iterator[Chunk]:
+        begun, self._begun = self._begun, None
+        return begun or self._anew()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Resumed, (None, self._anew)
 
 
 class _Cells(Mapping[str, Sequence[Any]]):
@@ -114,9 +131,11 @@ class _Documents:
         for chunk in self.table.chunks():
             texts, labels = self._texts(chunk), None
             ids = self._ids(chunk, chunk.numbers or range(count + 1, count + len(texts) + 1))
-            has_text = [bool(text) and not text.isspace() for text in texts]
-            keep = has_text if purpose == "train" else [True] * len(texts)
-            textless += _places_without(has_text, chunk)
+            keep = [True] * len(texts)
+            if not all(texts) or any(map(str.isspace, texts)):
+                has_text = [bool(text) and not text.isspace() for text in texts]
+                textless += _places_without(has_text, chunk)
+                keep = has_text if purpose == "train" else keep
             if reader:
                 if count:  # The first cell with several labels may come late in the file.
                     reader = with_separator(reader, self.table, chunk, self.options, seen)
@@ -198,8 +217,6 @@ def _padded(cell: Any, code: str | None) -> Any:
 
 
 def _places_without(present: list[bool], chunk: Chunk) -> list[int]:
-    if all(present):
-        return []
     return [place for place, found in zip(chunk.places, present, strict=True) if not found]
 
 

@@ -1,7 +1,6 @@
 """JSON Lines, and JSON files that hold a list of records."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,7 +21,6 @@ from textsvm.runtime import memory
 DEEPEST = 100
 #: About how much memory a character takes once it is parsed: the text, orjson's buffer, the values.
 _BYTES_PER_CHARACTER = 8
-_LONG_INTEGER = re.compile(r"[0-9][0-9]{18}")
 _EXAMPLE = '{"text": "...", "label": "..."}'
 Records = list[dict[str, Any]]
 
@@ -38,13 +36,17 @@ def json_table(file: TextFile, opening: str, options: ReadOptions) -> Table:
         layout = replace(layout, header=0 if first.startswith("[") else None)
         return Table(file.name, header, chunks, "line", layout=layout, notices=notices)
     text = _whole(file)
-    part, value = _part(file.name, _parse(text, file.name, 1, exact=True), options)
-    items, notices = _listed(value), []
-    if items and all(type(item) is list for item in items):
-        found = find_header(file.name, items, options)
-        items = [_record(row, found.names) for row in items[found.skipped :]]
-        layout, notices = replace(layout, header=found.row), list(found.notices)
-    _check(items, range(1, len(items) + 1), f"{file.name}, record")
+    notices = []
+    for exact in (False, True):
+        part, value = _part(file.name, _parse(text, file.name, 1, exact=exact), options)
+        items = _listed(value)
+        if items and all(type(item) is list for item in items):
+            found = find_header(file.name, items, options)
+            items = [_record(row, found.names) for row in items[found.skipped :]]
+            layout, notices = replace(layout, header=found.row), list(found.notices)
+        _check(items, range(1, len(items) + 1), f"{file.name}, record")
+        if not _may_be_rounded(items):
+            break
     chunks = partial(_list_chunks, file.name, items, max(len(items) * BATCH_SIZE // len(text), 1))
     layout = replace(layout, sheet=part)
     return Table(file.name, _keys(items), chunks, "record", layout=layout, notices=notices)
@@ -141,7 +143,7 @@ def _may_be_rounded(records: Records) -> bool:
 def _parse(text: str, name: str, line: int, *, exact: bool = False) -> Any:
     """The value of a text that starts on this line. `exact` keeps integers of any length."""
     try:
-        if not (exact and _LONG_INTEGER.search(text)):
+        if not exact:
             return orjson.loads(text)
     except orjson.JSONDecodeError:
         pass

@@ -20,7 +20,9 @@ from textsvm.errors import DataError
 
 Row = list[str]
 #: How many of a block's lines show what its rows look like.
-_SAMPLE_LINES = 2000
+_SAMPLE_LINES = 1000
+#: How many lines show whether it is worth parsing a block in one go.
+_TRIAL_LINES = 100
 #: A cell of this many lines, each with a row's number of separators, is no text.
 _TOO_REGULAR = 5
 #: A table of one column has no separators to go by, only the length of its one quoted cell.
@@ -64,7 +66,7 @@ class Block:
     ) -> None:
         """`widths` are the numbers of cells that a whole row may have."""
         self.name, self.lines, self.first_row = name, lines, first_row
-        self.dialect, self.widths = dialect, widths
+        self.dialect, self.widths, self._widest = dialect, widths, max(widths)
         self.rows: list[Row] = []
         #: The number of lines that `rows` took.
         self.used = 0
@@ -77,6 +79,9 @@ class Block:
         """Fill `rows`. Unless the block is a file's `last`, an unfinished row is left unused."""
         lines, rows, widths = self.lines, self.rows, self.widths
         self._last = last
+        if self._plain_rows(lines[:_TRIAL_LINES]) and (plain := self._plain_rows(lines)):
+            self.rows, self.used = plain, len(lines)
+            return
         while self.used < len(lines) and not self._unfinished:
             offset, reader = self.used, self.dialect.reader(self._rest(), strict=True)
             try:
@@ -98,6 +103,14 @@ class Block:
                     return
                 self._mend(offset + reader.line_num, error)
 
+    def _plain_rows(self, lines: list[str]) -> list[Row]:
+        """The rows, if each line is one whole row. This usual case needs no look at each of them."""
+        try:
+            rows = list(self.dialect.reader(lines, strict=True))
+        except csv.Error:
+            return []
+        return rows if len(rows) == len(lines) and {0, *self.widths} >= set(map(len, rows)) else []
+
     def _rest(self) -> Iterator[str]:
         return map(self.lines.__getitem__, range(self.used, len(self.lines)))
 
@@ -108,11 +121,11 @@ class Block:
     def _literal(self, line: str) -> Row:
         """The cells of a line in which quotes mean nothing."""
         line = line.removesuffix("\n")
-        cells = [line] if max(self.widths) == 1 else line.split(self.dialect.separator)
+        cells = [line] if self._widest == 1 else line.split(self.dialect.separator)
         return [cell.lstrip(" ") for cell in cells]
 
     def _fits(self, line: str) -> bool:
-        return max(self.widths) == 1 or line.count(self.dialect.separator) + 1 in self.widths
+        return self._widest == 1 or line.count(self.dialect.separator) + 1 in self.widths
 
     def _take_literally(self) -> None:
         self.strays.append(self._row)
@@ -124,7 +137,7 @@ class Block:
         line, dialect = self.lines[self.used], self.dialect
         if dialect.quote is None or not ("'" in line or dialect.quote in line):
             return row
-        if len(row) < max(self.widths):
+        if len(row) < self._widest:
             # Stray quotes in two cells of a line join them.
             stray = not dialect.stated and self._fits(line)
             stray = stray and (not self.uses_quotes or self._is_like_a_row(line))
@@ -132,7 +145,7 @@ class Block:
                 self.strays.append(self._row)
                 return self._literal(line)
             return row
-        too_many = max(self.widths) > 1 and any(row[max(self.widths) :])
+        too_many = self._widest > 1 and any(row[self._widest :])
         if too_many and not dialect.stated and dialect.separator != "'":
             single = _first(replace(dialect, quote="'").reader([line], strict=True))
             return single if len(single) in self.widths else row
@@ -155,9 +168,9 @@ class Block:
 
     def _hides_rows(self, end: int) -> bool:
         """Whether the well-formed row that ends before this line is really several rows."""
-        if self.dialect.stated:
+        if self.dialect.stated or self._has_long_cells:
             return False
-        if max(self.widths) == 1:
+        if self._widest == 1:
             return self._hides_texts(end)
         if sum(self._fits(self.lines[i]) for i in {self.used, self.used + 1, end - 1}) < 2:
             return False
@@ -243,9 +256,14 @@ class Block:
         return sum(line[0] == self.dialect.quote for line in self.lines)
 
     @cached_property
+    def _has_long_cells(self) -> bool:
+        """Whether most lines cannot be rows, and so are parts of quoted texts."""
+        return 2 * sum(map(self._fits, self._sample)) < len(self._sample)
+
+    @cached_property
     def uses_quotes(self) -> bool:
         """Whether a program that quotes its cells wrote these lines."""
-        if 2 * sum(map(self._fits, self._sample)) < len(self._sample):
+        if self._has_long_cells:
             return True
         quote = self.dialect.quote or '"'
         for line in filter(lambda line: quote in line, self._sample):

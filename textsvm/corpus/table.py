@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cache
 from itertools import compress
 from operator import itemgetter
 from typing import Any
@@ -58,7 +59,7 @@ def grid_chunk(
     header: Sequence[str], rows: Sequence[Sequence[Any]], places: Sequence[int]
 ) -> Chunk:
     positions = {name: position for position, name in enumerate(header)}
-    return Chunk(places, lambda name: list(map(itemgetter(positions[name]), rows)))
+    return Chunk(places, cache(lambda name: list(map(itemgetter(positions[name]), rows))))
 
 
 def as_text(value: Any) -> str:
