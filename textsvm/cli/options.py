@@ -67,6 +67,7 @@ encoding = _setting("--encoding", "encoding", "NAME", "If not UTF-8, UTF-16 or W
 reading = _together(
     _setting("--text", "text_columns", "COLUMN", "The column of text. Repeat to join several."),
     _setting("--id", "id_column", "COLUMN", "The column that names each document."),
+    _setting("--vectors", "vectors", "COLUMN|FILE", "The texts' vectors: a column or a .npy file."),
     _setting("--sheet", "sheet", "NAME", "The sheet of a workbook, or the part of a JSON file."),
     _setting("--separator", "separator", "CHAR", "What separates columns, such as ';' or tab."),
     _setting("--quote", "quote", "CHAR", "What encloses cells: double, single or none."),

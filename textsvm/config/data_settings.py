@@ -60,6 +60,11 @@ class DataSettings(Section):
     feature_columns: Names = Field(
         (), description="Other columns to learn from, of categories or numbers."
     )
+    vectors: str | dict[str, str] | None = Field(
+        None,
+        description="Vectors of the texts that you already have: a column, or a `.npy` file. "
+        "For several files, give one each under `train`, `test` and `validation`.",
+    )
     id_column: str | None = Field(None, description="The column that names each document.")
     group_column: str | None = Field(
         None, description="Rows with the same value here stay on one side of every split."

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import Chunk, Table, grid_chunk
+from textsvm.corpus.table import Chunk, SourceTable, grid_chunk
 from textsvm.errors import DataError
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
@@ -16,7 +16,7 @@ _FIRST_QUOTE = re.compile(r"""(?:^|,)\s*(['"])""")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-def arff_table(file: TextFile) -> Table:
+def arff_table(file: TextFile) -> SourceTable:
     kinds: dict[str, str] = {}
     for first, lines in file.lines():
         for number, line in enumerate(map(str.strip, lines), first):
@@ -27,7 +27,7 @@ def arff_table(file: TextFile) -> Table:
     raise DataError(f"{file.name}: an ARFF file needs @attribute lines, and then @data.")
 
 
-def _table(file: TextFile, kinds: dict[str, str], data_line: int) -> Table:
+def _table(file: TextFile, kinds: dict[str, str], data_line: int) -> SourceTable:
     if not any(kind.startswith("string") for kind in kinds.values()):
         raise DataError(
             f"{file.name}: no attribute is a string, so there are no texts. To learn from ready "
@@ -36,7 +36,7 @@ def _table(file: TextFile, kinds: dict[str, str], data_line: int) -> Table:
     nominal = [name for name, kind in kinds.items() if kind.startswith("{")]
     layout = replace(file.layout("arff"), label_columns=tuple(nominal) if len(nominal) == 1 else ())
     chunks = partial(_chunks, file, list(kinds), data_line)
-    return Table(file.name, list(kinds), chunks, "line", layout=layout)
+    return SourceTable(file.name, list(kinds), chunks, "line", layout=layout)
 
 
 def _chunks(file: TextFile, header: list[str], data_line: int) -> Iterator[Chunk]:
@@ -66,4 +66,12 @@ def _cells(line: str, width: int, place: str) -> list[str]:
             f"{place}: there are {len(cells)} values, but {width} attributes. Put each text in "
             "single quotes, with a backslash before any inside it."
         )
-    return ["" if cell.strip() == "?" else cell for cell in cells[:width]]
+    # Weka accepts either quote around each value, and the parser knew only the line's first.
+    other = "'" if usual == '"' else '"'
+    cells = [
+        cell[1:-1]
+        if re.fullmatch(f"{other}.*{other}", cell) and f"{usual}{cell}" not in line
+        else cell
+        for cell in cells[:width]
+    ]
+    return ["" if cell.strip() == "?" else cell for cell in cells]

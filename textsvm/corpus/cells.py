@@ -14,7 +14,7 @@ from textsvm.corpus.labels import label_key
 from textsvm.corpus.messages import quoted
 from textsvm.corpus.numbers import read_numbers
 from textsvm.corpus.records import Labels, ReadOptions, notify
-from textsvm.corpus.table import Chunk, Table, as_text, as_texts, name_key
+from textsvm.corpus.table import Chunk, SourceTable, as_text, as_texts, name_key
 from textsvm.errors import DataError
 
 SWITCHES = {
@@ -48,7 +48,7 @@ class LabelReader:
     #: 0 or 1, such a row has not been labelled yet.
     ticks: bool = False
 
-    def read(self, table: Table, chunk: Chunk) -> list[Labels]:
+    def read(self, table: SourceTable, chunk: Chunk) -> list[Labels]:
         if self.switches:
             states = zip(*(self._states(table, chunk, name) for name in self.columns), strict=True)
             blank = () if self.ticks else None
@@ -62,7 +62,7 @@ class LabelReader:
         filled = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
         return [tuple(chain(*row)) if row else None for row in filled]
 
-    def _states(self, table: Table, chunk: Chunk, name: str) -> list[bool | None]:
+    def _states(self, table: SourceTable, chunk: Chunk, name: str) -> list[bool | None]:
         """Whether each cell of a column is on. A blank one is None."""
         cells = as_texts(chunk.column(name))
         states = {cell: switch_state(cell) for cell in set(cells)}
@@ -75,7 +75,7 @@ class LabelReader:
         states |= {cell: None for cell in states if not cell.strip()}
         return list(map(states.__getitem__, cells))
 
-    def _column(self, table: Table, chunk: Chunk, name: str) -> list[Labels]:
+    def _column(self, table: SourceTable, chunk: Chunk, name: str) -> list[Labels]:
         values, of_text, of_list = chunk.column(name), cache(self._of_text), cache(_tidy)
         if set(map(type, values)).isdisjoint((list, dict)):
             return list(map(of_text, as_texts(values)))
@@ -160,7 +160,7 @@ def _count_cells(chunk: Chunk, columns: Sequence[str]) -> Counter[str]:
 
 
 def find_label_reader(
-    table: Table, chunk: Chunk, columns: tuple[str, ...], options: ReadOptions
+    table: SourceTable, chunk: Chunk, columns: tuple[str, ...], options: ReadOptions
 ) -> LabelReader:
     """How to read these columns. What a user should know is added to the table's notices."""
     cells = _count_cells(chunk, columns)
@@ -195,7 +195,11 @@ def find_label_reader(
 
 
 def with_separator(
-    reader: LabelReader, table: Table, chunk: Chunk, options: ReadOptions, known: Collection[str]
+    reader: LabelReader,
+    table: SourceTable,
+    chunk: Chunk,
+    options: ReadOptions,
+    known: Collection[str],
 ) -> LabelReader:
     """The reader with the separator that this chunk shows, if it has none yet.
 

@@ -16,7 +16,7 @@ from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import quoted
 from textsvm.corpus.own_columns import own_columns
 from textsvm.corpus.records import ReadOptions
-from textsvm.corpus.table import Table, as_text, name_key
+from textsvm.corpus.table import SourceTable, as_text, name_key
 from textsvm.errors import DataError
 
 #: Some of each column's values.
@@ -32,6 +32,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _BOOKKEEPING = {"annotator", "annotation id", "lead time", "annotator id", "session id", "view id"}
 _TEXT_FLAG = "--text (data.text_columns)"
 _LABEL_FLAG = "--label (data.label_columns)"
+VECTORS_FLAG = "--vectors (data.vectors)"
 _FEATURE_FLAG = "--column (data.feature_columns)"
 
 
@@ -42,6 +43,7 @@ class Columns:
     id: str | None = None
     group: str | None = None
     date: str | None = None
+    embeddings: str | None = None
     #: For each feature column, by the name that a model has for it, its name in this table.
     features: Mapping[str, str] = field(default_factory=dict)
 
@@ -55,7 +57,7 @@ def find_column(
     return next((found[0] for name in usual if (found := _matching(header, name))), None)
 
 
-def find_columns(table: Table, sample: Sample, options: ReadOptions) -> Columns:
+def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Columns:
     """The columns' roles. What a user should know of them is added to the table's notices."""
     data, model = options.data, options.model
 
@@ -70,7 +72,14 @@ def find_columns(table: Table, sample: Sample, options: ReadOptions) -> Columns:
     splitting = options.purpose in ("train", "survey")
     group = named([data.group_column] * splitting, "--group (data.group_column)")
     date = named([data.date_column] * splitting, "--date (data.date_column)")
-    taken = {*text, *labels, *features.values(), *own_columns(table.header)}
+    embeddings = _embedding_column(table, options)
+    taken = {
+        *text,
+        *labels,
+        *filter(None, [embeddings]),
+        *features.values(),
+        *own_columns(table.header),
+    }
     ids = named([data.id_column], "--id (data.id_column)")
     ids = ids or _find_ids({n: sample[n] for n in sample if n not in taken}, recalled, model)
     taken |= {*ids, *group, *date}
@@ -101,6 +110,7 @@ def find_columns(table: Table, sample: Sample, options: ReadOptions) -> Columns:
         id=next(iter(ids), None),
         group=next(iter(group), None),
         date=next(iter(date), None),
+        embeddings=embeddings,
         features=features,
     )
 
@@ -128,7 +138,7 @@ def _named(source: str, header: Sequence[str], name: str, flag: str) -> str:
     return found[0]
 
 
-def _recall(table: Table, model: Layout) -> dict[str, str]:
+def _recall(table: SourceTable, model: Layout) -> dict[str, str]:
     """For those of a model's columns that this table has, their names here."""
     if model.header == 0 and table.layout.header == 0 and len(table.header) != len(model.columns):
         # New documents often come as the old ones did, less the labels.
@@ -151,13 +161,26 @@ def _recall(table: Table, model: Layout) -> dict[str, str]:
     return recalled
 
 
-def _recalled_features(table: Table, model: Layout, recalled: Mapping[str, str]) -> dict[str, str]:
+def _recalled_features(
+    table: SourceTable, model: Layout, recalled: Mapping[str, str]
+) -> dict[str, str]:
     if absent := [name for name in model.feature_columns if name not in recalled]:
         raise DataError(
             f"{table.name}: the model also learned from {quoted(absent)}, which this file lacks. "
             f"{_listing(table.header)} Add the column; its cells may be blank."
         )
     return {name: recalled[name] for name in model.feature_columns}
+
+
+def _embedding_column(table: SourceTable, options: ReadOptions) -> str | None:
+    stated, earlier = options.data.vectors, options.model.embeddings
+    if isinstance(stated, dict):
+        raise DataError(f"{table.name}: for one file, {VECTORS_FLAG} is one column or one file.")
+    if stated:
+        return (
+            None if options.vector_file else _named(table.name, table.header, stated, VECTORS_FLAG)
+        )
+    return next(iter(_matching(table.header, earlier)), None) if earlier else None
 
 
 def _filled(values: Sequence[Any]) -> list[str]:
@@ -186,7 +209,7 @@ def _is_prose(values: Sequence[Any]) -> bool:
 
 
 def _recalled_text(
-    table: Table, free: Sample, model: Layout, recalled: Mapping[str, str]
+    table: SourceTable, free: Sample, model: Layout, recalled: Mapping[str, str]
 ) -> list[str]:
     """The model's text columns, or their one plain substitute."""
     trained = f"{table.name}: the model was trained on {quoted(model.text_columns)}"
@@ -205,7 +228,8 @@ def _recalled_text(
         name for name in free if name_key(name) not in LABEL_NAMES and name not in recalled.values()
     ]
     by_number = all(map(str.isdecimal, model.text_columns))
-    others = (_called(others, TEXT_NAMES) or others) if by_number else others
+    if usual := _called(others, TEXT_NAMES if by_number else {"text"}):
+        others = [name for name in others if name in usual or _is_prose(free[name])]
     plain = _called(others, {"text", "1"}) or (by_number and table.layout.header != 0)
     if plain and len(others) == 1 and len(absent) == len(model.text_columns):
         table.notices.append(f"{trained}; here the text is taken from '{others[0]}'.")
@@ -216,7 +240,7 @@ def _recalled_text(
     )
 
 
-def _find_text(table: Table, free: Sample) -> list[str]:
+def _find_text(table: SourceTable, free: Sample) -> list[str]:
     rest = [name for name in free if name_key(name) not in LABEL_NAMES]
     if len(found := _called(rest, {"text"})) == len(rest) == 1:
         return found
@@ -238,7 +262,7 @@ def _find_text(table: Table, free: Sample) -> list[str]:
 
 
 def _labels(
-    table: Table,
+    table: SourceTable,
     free: Sample,
     options: ReadOptions,
     recalled: Mapping[str, str],
@@ -269,7 +293,7 @@ def _labels(
 
 
 def _guess_labels(
-    table: Table, free: Sample, options: ReadOptions, answers: list[str]
+    table: SourceTable, free: Sample, options: ReadOptions, answers: list[str]
 ) -> list[str]:
     if {"label", "labels"} <= free.keys():
         pairs = zip(free["label"], free["labels"], strict=True)

@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from functools import cache, partial
 from typing import Any
 
-from textsvm.corpus.table import Chunk, Table, as_text
+from textsvm.corpus.table import Chunk, SourceTable, as_text
 from textsvm.errors import DataError
 
 #: A row without a date counts as older than any other, so it is never held out.
@@ -68,7 +68,7 @@ def find_date_format(name: str, values: Sequence[Any]) -> str | None:
     return patterns[0] if patterns else None
 
 
-def read_dates(table: Table, chunk: Chunk, column: str, pattern: str | None) -> list[Any]:
+def read_dates(table: SourceTable, chunk: Chunk, column: str, pattern: str | None) -> list[Any]:
     texts = [as_text(value).strip() for value in chunk.column(column)]
     dates = list(map(cache(partial(moment, pattern=pattern)), texts))
     if None in dates:

@@ -1,7 +1,6 @@
 """CSV and TSV, with whichever separator the file uses."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -11,10 +10,10 @@ from itertools import chain, islice
 
 from textsvm.corpus.headers import TOP_ROWS, Header, find_header, known_names
 from textsvm.corpus.messages import counted, some
-from textsvm.corpus.quoting import Block, Dialect, Row
+from textsvm.corpus.quoting import Dialect, LineBlock, Row, doubled_quotes
 from textsvm.corpus.records import ReadOptions, notify
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import Chunk, Table, extent, grid_chunk
+from textsvm.corpus.table import Chunk, SourceTable, extent, grid_chunk
 from textsvm.errors import DataError
 
 _SAMPLE_ROWS = 200
@@ -23,19 +22,19 @@ _STATED_SEPARATOR = re.compile(r'"?sep=([,;|\t])')
 
 
 def _lines(text: str) -> list[str]:
-    """The lines with their ends. `splitlines` would also end one at a form feed, for example."""
-    return io.StringIO(text).readlines()
+    lines = text.split("\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def _sample(dialect: Dialect, lines: list[str]) -> list[Row]:
     rows: list[Row] = []
     with suppress(csv.Error):  # A cell past the limit is refused when its row is read.
-        rows.extend(islice(dialect.reader(lines), _SAMPLE_ROWS))
+        rows.extend(islice(dialect.reader(line + "\n" for line in lines), _SAMPLE_ROWS))
     return rows
 
 
 @dataclass(frozen=True)
-class Trial:
+class DialectTrial:
     """How a dialect splits the opening of a file."""
 
     dialect: Dialect
@@ -47,24 +46,26 @@ class Trial:
     regular: float
 
 
-def _try(dialect: Dialect, lines: list[str], wanted: Collection[str]) -> Trial:
+def _try(dialect: Dialect, lines: list[str], wanted: Collection[str]) -> DialectTrial:
     rows = _sample(dialect, lines)
     lengths = Counter(len(row) for row in rows if extent(row))
     names = max((known_names(row, wanted) for row in rows[:TOP_ROWS] if len(row) > 1), default=0)
     count, width = max(((n, length) for length, n in lengths.items() if length > 1), default=(0, 1))
-    return Trial(dialect, rows, names, width, count / max(lengths.total(), 1))
+    return DialectTrial(dialect, rows, names, width, count / max(lengths.total(), 1))
 
 
-def find_dialect(opening: str, options: ReadOptions) -> Trial:
+def find_dialect(opening: str, options: ReadOptions) -> DialectTrial:
     """The separator and quote that show the most names and the most regular rows."""
-    data, lines = options.data, _lines(opening)
+    data = options.data
+    # CSV's own rules never put a letter after a backslash and one quote.
+    lines = _lines(doubled_quotes(opening) if re.search(r'\\"\w', opening) else opening)
     stated = data.separator or (found[1] if (found := _STATED_SEPARATOR.match(opening)) else None)
     candidates = dict.fromkeys([options.model.separator or "\t", *"\t,;|"])
     separators = [stated] if stated else [mark for mark in candidates if mark in opening] or [","]
     if data.quote in separators:
         raise DataError(f"{data.quote!r} cannot be both the quote and the separator.")
 
-    def merit(trial: Trial) -> tuple[int, float, bool]:
+    def merit(trial: DialectTrial) -> tuple[int, float, bool]:
         # On a tie, a mark that is mostly followed by a space is punctuation in the texts.
         mark = trial.dialect.separator
         punctuation = mark != "\t" and 2 * opening.count(f"{mark} ") > opening.count(mark)
@@ -74,7 +75,7 @@ def find_dialect(opening: str, options: ReadOptions) -> Trial:
     return best if best.regular or stated else _find_quote(",", lines, options)
 
 
-def _find_quote(separator: str, lines: list[str], options: ReadOptions) -> Trial:
+def _find_quote(separator: str, lines: list[str], options: ReadOptions) -> DialectTrial:
     wanted, stated, earlier = options.wanted, options.data.quote, options.model.quote
     if stated:
         return _try(Dialect(separator, None if stated == "none" else stated, True), lines, wanted)
@@ -95,10 +96,10 @@ def _find_quote(separator: str, lines: list[str], options: ReadOptions) -> Trial
     return best
 
 
-def delimited_table(file: TextFile, opening: str, options: ReadOptions) -> Table:
+def delimited_table(file: TextFile, opening: str, options: ReadOptions) -> SourceTable:
     trial = find_dialect(opening, options)
     dialect = trial.dialect
-    top = Block(file.name, _lines(opening), 1, dialect, {trial.width})
+    top = LineBlock(file.name, _lines(opening), 1, dialect, {trial.width})
     with suppress(DataError):  # Raised again when the row is read, if the header bears it out.
         top.parse(last=True)
     rows = top.rows if len(top.rows) > 1 else trial.rows
@@ -124,7 +125,7 @@ def delimited_table(file: TextFile, opening: str, options: ReadOptions) -> Table
     layout = replace(
         file.layout("csv"), separator=dialect.separator, quote=quote, header=header.row
     )
-    return Table(file.name, header.names, body.chunks, layout=layout, notices=notices)
+    return SourceTable(file.name, header.names, body.chunks, layout=layout, notices=notices)
 
 
 def _text_may_spill(header: Header, named: Row, rows: Sequence[Row]) -> bool:
@@ -158,7 +159,7 @@ class _Body:
         lines: list[str] = []
         first_row, widths = 1, self.widths or {len(self.header.names)}
         for text in chain((text for _, text in self.file.blocks()), [""]):
-            block = Block(self.file.name, lines + _lines(text), first_row, self.dialect, widths)
+            block = LineBlock(self.file.name, lines + _lines(text), first_row, self.dialect, widths)
             block.parse(last=not text)
             if 2 * block.used < len(block.lines):
                 # Most of it is in an open quote. The columns are not to be judged by the rest.

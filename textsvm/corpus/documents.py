@@ -10,36 +10,41 @@ from typing import Any
 from textsvm.corpus.cells import LabelReader, find_label_reader, with_separator
 from textsvm.corpus.columns import Columns, find_columns
 from textsvm.corpus.dates import find_date_format, read_dates
+from textsvm.corpus.embeddings import Embeddings, column_embeddings, file_embeddings
 from textsvm.corpus.giveaways import gives_away, prefix_notices
+from textsvm.corpus.layout import IN_A_FILE
 from textsvm.corpus.messages import counted, quoted, some
 from textsvm.corpus.number_formats import format_number
 from textsvm.corpus.own_columns import own_columns
 from textsvm.corpus.records import LONGEST_DOCUMENT, Batch, Corpus, Labels, ReadOptions, notify
 from textsvm.corpus.streams import too_long
-from textsvm.corpus.table import Chunk, Table, as_text, as_texts
+from textsvm.corpus.table import Chunk, SourceTable, as_text, as_texts, sample_positions
 from textsvm.corpus.unlabelled import placeholder_notices, unlabelled_marks, without_marks
 from textsvm.errors import DataError
 
-_SAMPLE_ROWS = 1000
 
-
-def table_corpus(table: Table, options: ReadOptions, prefix: str = "") -> Corpus:
+def table_corpus(table: SourceTable, options: ReadOptions, prefix: str = "") -> Corpus:
     """Decide the layout from the first chunk. `prefix` starts the ids of rows that have none."""
     layout = replace(table.layout, columns=tuple(table.header))
     chunks = table.chunks()
     first = next(chunks, None)
     if first is None:
         return Corpus(table.name, [], layout)
-    step = len(first.places) // _SAMPLE_ROWS + 1
-    sample = {name: first.column(name)[::step] for name in table.header}
+    rows = sample_positions(len(first.places))
+    sample = {name: list(map(first.column(name).__getitem__, rows)) for name in table.header}
     columns = find_columns(table, sample, options)
     reader = find_label_reader(table, first, columns.labels, options) if columns.labels else None
     date_format = options.data.date_format
     if columns.date and not date_format:
         date_format = find_date_format(table.name, first.column(columns.date))
     if reader and options.purpose == "train":
-        labels = reader.read(table, Chunk(first.places[::step], sample.__getitem__))
+        labels = reader.read(table, Chunk([first.places[row] for row in rows], sample.__getitem__))
         table.notices.extend(_giveaways(table, columns, sample, labels))
+    embeddings: Embeddings | None = None
+    if columns.embeddings:
+        embeddings = column_embeddings(table, first, columns.embeddings)
+    elif options.vector_file:
+        embeddings = file_embeddings(table, options.vector_file)
     layout = replace(
         layout,
         text_columns=columns.text if table.named else (),
@@ -48,22 +53,27 @@ def table_corpus(table: Table, options: ReadOptions, prefix: str = "") -> Corpus
         id_column=columns.id,
         group_column=columns.group,
         date_column=columns.date,
+        embeddings=columns.embeddings or (IN_A_FILE if embeddings else None),
+        embedding_width=embeddings.width if embeddings else None,
         label_separator=reader.separator if reader else None,
         unlabelled=unlabelled_marks(options) if reader else (),
     )
     if not prefix:  # Of many files, none may hold on to a chunk and an open file.
         table = replace(table, chunks=_Resumed(chain([first], chunks), table.chunks))
-    documents = _Documents(table, options, columns, reader, date_format, prefix)
+    documents = _Documents(table, options, columns, reader, date_format, embeddings, prefix)
     return Corpus(table.name, [documents.batches], layout, table.notices)
 
 
 def _giveaways(
-    table: Table, columns: Columns, sample: Mapping[str, Sequence[Any]], read: Sequence[Labels]
+    table: SourceTable,
+    columns: Columns,
+    sample: Mapping[str, Sequence[Any]],
+    read: Sequence[Labels],
 ) -> list[str]:
     notices, labels = [], [row for row in read if row]
     ours = own_columns(table.header)
     for name in table.header:
-        if name in (*columns.labels, columns.id, *ours):
+        if name in (*columns.labels, columns.id, columns.embeddings, *ours):
             continue
         values = [as_text(value) for value in compress(sample[name], read)]
         if name in columns.text:
@@ -115,11 +125,12 @@ class _Cells(Mapping[str, Sequence[Any]]):
 
 @dataclass(frozen=True)
 class _Documents:
-    table: Table
+    table: SourceTable
     options: ReadOptions
     columns: Columns
     label_reader: LabelReader | None
     date_format: str | None
+    embeddings: Embeddings | None
     prefix: str
 
     def batches(self) -> Iterator[Batch]:
@@ -145,13 +156,18 @@ class _Documents:
                     has_label = [row is not None for row in labels]
                     unlabelled += _places_without(has_label, chunk)
                     keep = [a and b for a, b in zip(keep, has_label, strict=True)]
+            rows: Sequence[int] = range(count, count + len(texts))
             count += len(texts)
             if not all(keep):
                 chunk, labels = chunk.select(keep), labels and list(compress(labels, keep))
+                rows = list(compress(rows, keep))
                 ids, texts = list(compress(ids, keep)), list(compress(texts, keep))
             kept += len(ids)
             if ids:
-                yield self._batch(chunk, ids, texts, labels)
+                vectors = self.embeddings.read(chunk, rows) if self.embeddings else None
+                yield replace(self._batch(chunk, ids, texts, labels), embeddings=vectors)
+        if self.embeddings:
+            self.embeddings.check_count(count)
         self._report(kept, textless, unlabelled, seen)
 
     def _batch(
@@ -220,7 +236,7 @@ def _places_without(present: list[bool], chunk: Chunk) -> list[int]:
     return [place for place, found in zip(chunk.places, present, strict=True) if not found]
 
 
-def _text_column(table: Table, chunk: Chunk, name: str) -> Sequence[str]:
+def _text_column(table: SourceTable, chunk: Chunk, name: str) -> Sequence[str]:
     values = chunk.column(name)
     if set(map(type, values)) == {str}:
         return values

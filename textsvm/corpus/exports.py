@@ -8,13 +8,13 @@ from typing import Any
 
 from textsvm.corpus.messages import counted, some
 from textsvm.corpus.records import ReadOptions, notify
-from textsvm.corpus.table import Chunk, Table, as_text
+from textsvm.corpus.table import Chunk, SourceTable, as_text
 from textsvm.errors import DataError
 
 _ANSWERS = {"accept", "reject", "ignore"}
 
 
-def plain_records(table: Table, options: ReadOptions) -> Table:
+def plain_records(table: SourceTable, options: ReadOptions) -> SourceTable:
     """The table with a row for each document, if it is Prodigy's or Label Studio's."""
     names = set(table.header)
     prodigy = {"text", "answer"} <= names and not names.isdisjoint({"label", "accept"})
@@ -30,7 +30,7 @@ def plain_records(table: Table, options: ReadOptions) -> Table:
     return table
 
 
-def _prodigy(table: Table) -> Table:
+def _prodigy(table: SourceTable) -> SourceTable:
     """Prodigy asks "is this text X?", perhaps once for each label, and records the answer.
 
     A text's accepted labels go to its first record, which stands for all of them.
@@ -70,7 +70,7 @@ def _prodigy(table: Table) -> Table:
     )
 
 
-def _first_records(table: Table, column: str, labels: dict[int, Any]) -> Iterator[Chunk]:
+def _first_records(table: SourceTable, column: str, labels: dict[int, Any]) -> Iterator[Chunk]:
     numbers = range(1, 1)
     for chunk in table.chunks():
         numbers = range(numbers.stop, numbers.stop + len(chunk.places))
@@ -79,7 +79,7 @@ def _first_records(table: Table, column: str, labels: dict[int, Any]) -> Iterato
             yield chunk.select(keep)
 
 
-def _label_studio(table: Table, first: Chunk) -> Table:
+def _label_studio(table: SourceTable, first: Chunk) -> SourceTable:
     """A task has its columns under `data`, and each person's choices under `annotations`."""
     fields = list(dict.fromkeys(key for data in first.column("data") for key in data))
     questions = list(dict.fromkeys(name for task in _choices(table, first) for name in task))
@@ -96,7 +96,7 @@ def _label_studio(table: Table, first: Chunk) -> Table:
     )
 
 
-def _task_chunks(table: Table, fields: list[str], questions: list[str]) -> Iterator[Chunk]:
+def _task_chunks(table: SourceTable, fields: list[str], questions: list[str]) -> Iterator[Chunk]:
     tied: list[int] = []
     for chunk in table.chunks():
         tasks = [data if type(data) is dict else {} for data in chunk.column("data")]
@@ -112,7 +112,7 @@ def _task_chunks(table: Table, fields: list[str], questions: list[str]) -> Itera
         notify(table.notices, f"{table.name}: no answer has the most votes in {where}.")
 
 
-def _choices(table: Table, chunk: Chunk) -> list[dict[str, list[tuple[str, ...]]]]:
+def _choices(table: SourceTable, chunk: Chunk) -> list[dict[str, list[tuple[str, ...]]]]:
     """For each task and each question, what each person chose."""
     tasks: list[dict[str, list[tuple[str, ...]]]] = []
     if "annotations" not in table.header:

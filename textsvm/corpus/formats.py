@@ -7,13 +7,13 @@ from pathlib import Path
 from textsvm.config.data_settings import DataSettings, Format
 from textsvm.corpus import lines
 from textsvm.corpus.arff import arff_table
-from textsvm.corpus.delimited import Trial, delimited_table, find_dialect
+from textsvm.corpus.delimited import DialectTrial, delimited_table, find_dialect
 from textsvm.corpus.exports import plain_records
 from textsvm.corpus.folders import NOT_TEXT
 from textsvm.corpus.json_records import json_table
 from textsvm.corpus.records import Corpus, ReadOptions
 from textsvm.corpus.streams import COMPRESSIONS, TextFile, open_text
-from textsvm.corpus.table import Table, as_text, name_key
+from textsvm.corpus.table import SourceTable, as_text, name_key
 from textsvm.errors import DataError, suggest
 
 _SUFFIXES: dict[Format, str] = {
@@ -45,7 +45,7 @@ def missing(path: Path) -> DataError:
     return DataError(f"{path}: there is no such file or folder. {remedy}")
 
 
-def open_file(path: Path, options: ReadOptions) -> Table | Corpus:
+def open_file(path: Path, options: ReadOptions) -> SourceTable | Corpus:
     """A file's table or, if it holds ready vectors, its corpus."""
     if str(path) != "-" and not path.exists():
         raise missing(path)
@@ -81,7 +81,7 @@ def open_file(path: Path, options: ReadOptions) -> Table | Corpus:
     return plain_records(table, options)
 
 
-def _text_table(kind: Format, file: TextFile, opening: str, options: ReadOptions) -> Table:
+def _text_table(kind: Format, file: TextFile, opening: str, options: ReadOptions) -> SourceTable:
     match kind:
         case "json":
             return json_table(file, opening, options)
@@ -129,7 +129,7 @@ def _recognize(opening: str, options: ReadOptions, *, tsv: bool) -> Format:
     return "csv" if options.labelled and _is_like_a_table(trial, opening) else "lines"
 
 
-def _is_like_a_table(trial: Trial, opening: str) -> bool:
+def _is_like_a_table(trial: DialectTrial, opening: str) -> bool:
     """Whether separators part these lines into columns, and are not their punctuation."""
     mark = trial.dialect.separator
     if trial.regular < 0.8:
@@ -140,7 +140,7 @@ def _is_like_a_table(trial: Trial, opening: str) -> bool:
     return any(2 * len(set(column)) <= len(column) for column in columns)
 
 
-def open_table(path: Path, data: DataSettings, wanted: Sequence[str] = ()) -> Table:
+def open_table(path: Path, data: DataSettings, wanted: Sequence[str] = ()) -> SourceTable:
     """Any table, as it stands. `wanted` are names that help to find its header."""
     table = open_file(path, ReadOptions(data, "survey", names=wanted))
     if isinstance(table, Corpus):

@@ -58,7 +58,7 @@ def find_header(name: str, rows: Grid, options: ReadOptions) -> Header:
     if not any(extents):
         return Header([], 0, 0)
     if stated == "none":
-        return Header(numbered(max(extents)), 0, next(i for i, n in enumerate(extents) if n))
+        return Header(numbered(_width(top_rows)), 0, next(i for i, n in enumerate(extents) if n))
     usual = max(Counter(filter(None, extents)).items(), key=lambda pair: pair[::-1])[0]
     if stated:
         if not any(extents[stated - 1 : stated]):
@@ -84,7 +84,14 @@ def find_header(name: str, rows: Grid, options: ReadOptions) -> Header:
         notices.append(f"{name}: skipped {counted(above, 'row')} of title, above row {top + 1}.")
     if is_header:
         return Header(_names(top_rows[top], usual), top + 1, top + 1, notices)
-    return Header(numbered(max(extents)), 0, top, notices)
+    return Header(numbered(_width(top_rows[top:])), 0, top, notices)
+
+
+def _width(rows: Grid) -> int:
+    """The number of columns. A rare longer row holds an unquoted separator, and adds none."""
+    lengths = Counter(len(row) for row in rows if extent(row))
+    common = [length for length, count in lengths.items() if 10 * count > lengths.total()]
+    return min(max(common or lengths), max(map(extent, rows)))
 
 
 def _likeliest_row(rows: Grid, extents: list[int], usual: int, wanted: Collection[str]) -> int:
@@ -93,7 +100,7 @@ def _likeliest_row(rows: Grid, extents: list[int], usual: int, wanted: Collectio
     names = [known_names(row, wanted) for row in rows[:TOP_ROWS]]
     for i in range(first_full + 1, len(names)):
         if names[i]:  # Values such as `question` and `feedback` recur in their columns.
-            others = [row for row in rows if row[1:] != rows[i][1:] or len(row) == 1]
+            others = [row for row in rows if row != rows[i]]
             unique = [cell for k, cell in enumerate(rows[i]) if cell not in _column(others, k)]
             names[i] = known_names(unique, wanted) if extents[i - 1] else names[i]
     best = names.index(max(names))

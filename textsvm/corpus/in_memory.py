@@ -10,7 +10,8 @@ import numpy as np
 
 from textsvm.corpus.cells import switch_state
 from textsvm.corpus.dates import moment
-from textsvm.corpus.layout import Layout
+from textsvm.corpus.embeddings import checked_embeddings
+from textsvm.corpus.layout import IN_A_FILE, Layout
 from textsvm.corpus.records import BATCH_SIZE, LONGEST_DOCUMENT, Batch, Corpus
 from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import as_text
@@ -25,6 +26,7 @@ def memory_corpus(
     groups: Iterable[Any] | None = None,
     dates: Iterable[Any] | None = None,
     columns: Mapping[str, Iterable[Any]] | None = None,
+    embeddings: Any = None,
 ) -> Corpus:
     """Check documents from Python. Every one is kept, and a missing text is an empty one."""
     documents = checked_texts(texts)
@@ -43,16 +45,24 @@ def memory_corpus(
         ]
         for name, values in ({} if columns is None else columns).items()
     }
+    vectors = None if embeddings is None else checked_embeddings(embeddings, "embeddings")
+    if vectors is not None and len(vectors) != count:
+        raise DataError(
+            f"There are {count:,} texts but {len(vectors):,} vectors. Pass one for each."
+        )
     batch_numbers = np.cumsum(np.fromiter(map(len, documents), np.int64, count)) // BATCH_SIZE
     starts = np.flatnonzero(np.diff(batch_numbers, prepend=-1))
     batches = [
         replace(
             Batch(*(values and values[start:stop] for values in fields)),  # type: ignore[arg-type]
             columns={name: values[start:stop] for name, values in cells.items()},
+            embeddings=None if vectors is None else vectors[start:stop],
         )
         for start, stop in pairwise([*starts, count])
     ]
     layout = Layout(columns=tuple(cells), feature_columns=tuple(cells))
+    if vectors is not None:
+        layout = replace(layout, embeddings=IN_A_FILE, embedding_width=vectors.shape[1])
     return Corpus("the documents", [partial(_only, batch) for batch in batches], layout)
 
 

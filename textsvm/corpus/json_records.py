@@ -13,7 +13,7 @@ from textsvm.corpus.headers import find_header, known_names
 from textsvm.corpus.messages import quoted
 from textsvm.corpus.records import BATCH_SIZE, ReadOptions, notify
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import Chunk, Table
+from textsvm.corpus.table import Chunk, SourceTable
 from textsvm.errors import DataError, suggest
 from textsvm.runtime import memory
 
@@ -25,7 +25,7 @@ _EXAMPLE = '{"text": "...", "label": "..."}'
 Records = list[dict[str, Any]]
 
 
-def json_table(file: TextFile, opening: str, options: ReadOptions) -> Table:
+def json_table(file: TextFile, opening: str, options: ReadOptions) -> SourceTable:
     layout = file.layout("json")
     first = opening.lstrip().partition("\n")[0].strip()
     # A file that is all on one line may be a record, or may wrap a list of them.
@@ -34,7 +34,7 @@ def json_table(file: TextFile, opening: str, options: ReadOptions) -> Table:
         notices: list[str] = []
         chunks = partial(_line_chunks, file, header, notices)
         layout = replace(layout, header=0 if first.startswith("[") else None)
-        return Table(file.name, header, chunks, "line", layout=layout, notices=notices)
+        return SourceTable(file.name, header, chunks, "line", layout=layout, notices=notices)
     text = _whole(file)
     notices = []
     for exact in (False, True):
@@ -49,7 +49,7 @@ def json_table(file: TextFile, opening: str, options: ReadOptions) -> Table:
             break
     chunks = partial(_list_chunks, file.name, items, max(len(items) * BATCH_SIZE // len(text), 1))
     layout = replace(layout, sheet=part)
-    return Table(file.name, _keys(items), chunks, "record", layout=layout, notices=notices)
+    return SourceTable(file.name, _keys(items), chunks, "record", layout=layout, notices=notices)
 
 
 def _whole(file: TextFile) -> str:

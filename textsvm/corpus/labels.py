@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from textsvm.numerics.rows import Rows
 
 MOST_LABELS = 50_000
-_WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
+_WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?(?:e\+00)?")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from textsvm.config.data_settings import Format
 from textsvm.corpus.messages import quoted
 from textsvm.corpus.own_columns import own_columns
 
+#: The value of `Layout.embeddings` for vectors that are in no column.
+IN_A_FILE = "npy"
 _FORMAT_NAMES = {
     "csv": "CSV",
     "excel": "a workbook",
@@ -49,6 +51,10 @@ class Layout:
     id_column: str | None = None
     group_column: str | None = None
     date_column: str | None = None
+    #: The column of vectors that come with the texts, or `npy` if they come in a file; and how
+    #: many numbers each has.
+    embeddings: str | None = None
+    embedding_width: int | None = None
     label_separator: str | None = None
     #: Labels that stand for "not labelled yet".
     unlabelled: tuple[str, ...] = ()
@@ -61,7 +67,8 @@ class Layout:
         if not self.text_columns:
             return ()
         used = {*self.text_columns, *self.label_columns, *self.feature_columns}
-        others = {self.id_column, self.group_column, self.date_column, *own_columns(self.columns)}
+        others = {self.id_column, self.group_column, self.date_column, self.embeddings}
+        others |= {*own_columns(self.columns)}
         return tuple(name for name in self.columns if name not in used and name not in others)
 
     def describe(self) -> list[tuple[str, str]]:
@@ -95,6 +102,9 @@ class Layout:
             "dates": (self.date_column,) if self.date_column else (),
         }
         parts = [f"{role} from {quoted(names, 5)}" for role, names in roles.items() if names]
+        if self.embeddings:
+            source = "a .npy file" if self.embeddings == IN_A_FILE else f"'{self.embeddings}'"
+            parts.append(f"vectors of {self.embedding_width} numbers from {source}")
         if self.label_separator not in (None, "none"):
             parts.append(f"labels split at {self.label_separator!r}")
         if self.unlabelled:

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import Chunk, Table, grid_chunk
+from textsvm.corpus.table import Chunk, SourceTable, grid_chunk
 from textsvm.errors import DataError
 
 #: A label runs to the next space or label, less a comma or semicolon at its end.
-_LABEL = re.compile(r"__label__(\S+?)[,;]?(?:[ \t]+|$|(?=__label__))")
+_LABEL = re.compile(r"__label__(\S+?)[,;]?(?:\s+|$|(?=__label__))")
 #: In a file that was saved as CSV, a comma ends the label, and the text follows without a space.
 _LABEL_TO_COMMA = re.compile(r'"?__label__([^\s,"]+)"?,?[ \t]*')
 
 
-def plain_table(file: TextFile) -> Table:
-    return Table(
+def plain_table(file: TextFile) -> SourceTable:
+    return SourceTable(
         file.name,
         ["text"],
         partial(_plain_chunks, file),
@@ -31,13 +31,15 @@ def _plain_chunks(file: TextFile) -> Iterator[Chunk]:
         yield Chunk(range(first, first + len(lines)), {"text": lines}.__getitem__)
 
 
-def fasttext_table(file: TextFile, opening: str) -> Table:
+def fasttext_table(file: TextFile, opening: str) -> SourceTable:
     whole, cut = _LABEL.findall(opening), _LABEL_TO_COMMA.findall(opening)
     saved_as_csv = 2 * sum("," in label or '"' in label for label in whole) > len(whole)
     pattern = _LABEL_TO_COMMA if saved_as_csv and 2 * len(set(cut)) <= len(set(whole)) else _LABEL
     header = ["labels", "text"]
     chunks = partial(_chunks, file, header, partial(_fasttext_row, pattern))
-    return Table(file.name, header, chunks, "line", named=False, layout=file.layout("fasttext"))
+    return SourceTable(
+        file.name, header, chunks, "line", named=False, layout=file.layout("fasttext")
+    )
 
 
 def _fasttext_row(label: re.Pattern[str], line: str) -> list[object]:
@@ -65,13 +67,13 @@ def is_libmultilabel(lines: list[str], *, certain: bool) -> bool:
     return len("".join(texts)) > len("".join(labels))
 
 
-def libmultilabel_table(file: TextFile, opening: str) -> Table:
+def libmultilabel_table(file: TextFile, opening: str) -> SourceTable:
     """Lines of an optional id, labels with spaces between them, and text, separated by tabs."""
     has_ids = all(line.count("\t") > 1 for line in opening.split("\n") if line.strip())
     header = ["id", "labels", "text"] if has_ids else ["labels", "text"]
     parse = partial(_libmultilabel_row, len(header))
     chunks, layout = partial(_chunks, file, header, parse), file.layout("libmultilabel")
-    return Table(file.name, header, chunks, "line", named=False, layout=layout)
+    return SourceTable(file.name, header, chunks, "line", named=False, layout=layout)
 
 
 def _libmultilabel_row(width: int, line: str) -> list[object]:

@@ -11,7 +11,7 @@ from pyarrow.parquet import ParquetFile
 
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.records import BATCH_SIZE
-from textsvm.corpus.table import Chunk, Table
+from textsvm.corpus.table import Chunk, SourceTable
 from textsvm.errors import DataError
 
 _UNNAMED_INDEXES = ("__index_level", "__null_dask_index__")
@@ -28,7 +28,7 @@ def _opened(path: Path) -> Iterator[ParquetFile]:
         ) from error
 
 
-def parquet_table(path: Path) -> Table:
+def parquet_table(path: Path) -> SourceTable:
     with _opened(path) as file:
         schema = file.schema_arrow
         ranges = _range_indexes(schema, file.metadata.num_rows)
@@ -37,7 +37,7 @@ def parquet_table(path: Path) -> Table:
         list(dict.fromkeys([*ranges, *names])),
         partial(_chunks, path.absolute(), ranges),
     )
-    return Table(str(path), header, chunks, layout=Layout(format="parquet"))
+    return SourceTable(str(path), header, chunks, layout=Layout(format="parquet"))
 
 
 def _range_indexes(schema: pyarrow.Schema, rows: int) -> dict[str, range]:

@@ -11,7 +11,7 @@ from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.folders import Listing
 from textsvm.corpus.formats import format_of
 from textsvm.corpus.messages import some
-from textsvm.corpus.table import Chunk, Table
+from textsvm.corpus.table import Chunk, SourceTable
 from textsvm.errors import DataError
 
 _BOOKKEEPING = re.compile(
@@ -52,7 +52,7 @@ def table_files(
     return sorted(tables, key=lambda file: re.sub(r"\d+", lambda run: run[0].zfill(20), file))
 
 
-def with_partitions(table: Table, folders: Sequence[str]) -> Table:
+def with_partitions(table: SourceTable, folders: Sequence[str]) -> SourceTable:
     """The table with a column for each folder on its path that is named like `label=billing`."""
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
     values = {
@@ -66,7 +66,7 @@ def with_partitions(table: Table, folders: Sequence[str]) -> Table:
     return replace(table, header=header, chunks=chunks, named=True)
 
 
-def _chunks(table: Table, values: Mapping[str, str | None]) -> Iterator[Chunk]:
+def _chunks(table: SourceTable, values: Mapping[str, str | None]) -> Iterator[Chunk]:
     for chunk in table.chunks():
         yield chunk.with_columns(
             {name: [each] * len(chunk.places) for name, each in values.items()}

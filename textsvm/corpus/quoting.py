@@ -11,16 +11,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from textsvm.corpus.records import LONGEST_DOCUMENT
 from textsvm.corpus.streams import too_long
+from textsvm.corpus.table import sample_positions
 from textsvm.errors import DataError
 
 Row = list[str]
-#: How many of a block's lines show what its rows look like.
-_SAMPLE_LINES = 1000
 #: How many lines show whether it is worth parsing a block in one go.
 _TRIAL_LINES = 100
 #: A cell of this many lines, each with a row's number of separators, is no text.
@@ -58,8 +57,8 @@ class Dialect:
         return paired and quote not in cell[1:-1].replace(2 * quote, "")
 
 
-class Block:
-    """Consecutive lines of a file, which start with a row and have their line feeds."""
+class LineBlock:
+    """Consecutive lines of a file without their ends. The first one starts a row."""
 
     def __init__(
         self, name: str, lines: list[str], first_row: int, dialect: Dialect, widths: Collection[int]
@@ -88,7 +87,7 @@ class Block:
                 for row in reader:
                     end = offset + reader.line_num
                     misfit = len(row) not in widths
-                    if (misfit or lines[end - 1].endswith('\\"\n')) and self._take_escaped(end):
+                    if (misfit or lines[end - 1].endswith('\\"')) and self._take_escaped(end):
                         break
                     if end - self.used > 1:
                         if self._hides_rows(end):
@@ -104,7 +103,7 @@ class Block:
                 self._mend(offset + reader.line_num, error)
 
     def _plain_rows(self, lines: list[str]) -> list[Row]:
-        """The rows, if each line is one whole row. This usual case needs no look at each of them."""
+        """The rows, if each line is one whole row. That usual case needs no closer look."""
         try:
             rows = list(self.dialect.reader(lines, strict=True))
         except csv.Error:
@@ -112,7 +111,8 @@ class Block:
         return rows if len(rows) == len(lines) and {0, *self.widths} >= set(map(len, rows)) else []
 
     def _rest(self) -> Iterator[str]:
-        return map(self.lines.__getitem__, range(self.used, len(self.lines)))
+        """The unused lines, with the ends that the parser needs to keep inside a cell."""
+        return (self.lines[number] + "\n" for number in range(self.used, len(self.lines)))
 
     @property
     def _row(self) -> int:
@@ -120,7 +120,6 @@ class Block:
 
     def _literal(self, line: str) -> Row:
         """The cells of a line in which quotes mean nothing."""
-        line = line.removesuffix("\n")
         cells = [line] if self._widest == 1 else line.split(self.dialect.separator)
         return [cell.lstrip(" ") for cell in cells]
 
@@ -155,7 +154,7 @@ class Block:
         """Read the next row if its lines, up to this one, put a backslash before their quotes."""
         if not any('\\"' in line for line in self.lines[self.used : end]) or not self.dialect.quote:
             return False
-        reader = self.dialect.reader(map(_doubled_quotes, self._rest()), strict=True)
+        reader = self.dialect.reader(map(doubled_quotes, self._rest()), strict=True)
         row, end = _first(reader), self.used + reader.line_num
         if not (row or self._last) and end == len(self.lines):
             self._unfinished = True
@@ -217,7 +216,7 @@ class Block:
         if unquoted and not dialect.stated and (within_line or self._rows_follow()):
             self._take_literally()
         elif within_line:  # Text after a closing quote harms no other row.
-            self.rows.append(next(dialect.reader([line.removesuffix("\n")])))
+            self.rows.append(next(dialect.reader([line])))
             self.used += 1
         elif "field limit" in str(error):
             raise too_long(f"{self.name}, row {self._row}, from its opening quote on") from error
@@ -248,12 +247,12 @@ class Block:
 
     @cached_property
     def _sample(self) -> list[str]:
-        step = len(self.lines) // _SAMPLE_LINES + 1
-        return [line for line in self.lines[::step] if line.strip()]
+        lines = map(self.lines.__getitem__, sample_positions(len(self.lines)))
+        return [line for line in lines if line.strip()]
 
     @cached_property
     def _openings(self) -> int:
-        return sum(line[0] == self.dialect.quote for line in self.lines)
+        return sum(line[:1] == self.dialect.quote for line in self.lines)
 
     @cached_property
     def _has_long_cells(self) -> bool:
@@ -316,5 +315,6 @@ def _first(reader: Iterator[Row]) -> Row:
         return []
 
 
-#: Spark and some databases write a quote inside a cell as `\"`, and a backslash as `\\`.
-_doubled_quotes = partial(re.compile(r'\\(["\\])').sub, lambda m: '""' if m[1] == '"' else "\\")
+def doubled_quotes(text: str) -> str:
+    """From the escapes of Spark and some databases, `\\"` and `\\\\`, to those of CSV."""
+    return re.sub(r'\\(["\\])', lambda escape: '""' if escape[1] == '"' else "\\", text)

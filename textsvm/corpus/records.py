@@ -8,6 +8,8 @@ from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.layout import Layout
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from textsvm.numerics.rows import Rows
 
 #: About how much text a batch holds.
@@ -40,6 +42,8 @@ class Batch:
     #: If asked for, a workbook's number formats, such as `00000` or `0%`, for the columns that
     #: have any. None stands for the general format.
     number_formats: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    #: The vectors that came with the texts, if any did: a row of 32-bit floats for each.
+    embeddings: "np.ndarray | None" = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,11 @@ class ReadOptions:
     @property
     def labelled(self) -> bool:
         return self.purpose != "predict"
+
+    @property
+    def vector_file(self) -> str | None:
+        source = self.data.vectors
+        return source if isinstance(source, str) and source.lower().endswith(".npy") else None
 
     @property
     def wanted(self) -> list[str]:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from textsvm.config.data_settings import DataSettings
+from textsvm.corpus.columns import VECTORS_FLAG
 from textsvm.corpus.documents import table_corpus
 from textsvm.corpus.folders import annif_corpus, folder_corpus, is_annif, list_texts
 from textsvm.corpus.formats import open_file
@@ -115,6 +116,8 @@ def _joined(
     paths = [part.path for part in parts if isinstance(part, _File)]
     if len({path.resolve() for path in paths}) < len(paths):
         raise DataError(f"{name}: one file is given twice. Give each once.")
+    if options.vector_file and len(parts) > 1:
+        raise DataError(f"{name}: a .npy file goes with one table. Put the vectors in a column.")
     alike = len({path.name for path in paths}) < len(paths)
     top = os.path.commonpath([path.absolute() for path in paths]) if alike else ""
     corpora: list[Corpus] = []
@@ -122,9 +125,8 @@ def _joined(
         if isinstance(part, _File):
             short = part.path.absolute().relative_to(top).as_posix() if alike else part.path.name
             part = _open(part, options, f"{short}:" if len(parts) > 1 else "")
-        wanted = options.model.feature_columns or options.data.feature_columns
-        if wanted and part.shards and not part.layout.feature_columns:
-            raise DataError(f"{part.name}: this is no table, so it lacks {quoted(wanted)}.")
+        if part.shards:
+            _check_extras(part, options)
         if len(parts) == 1:
             part.notices.extend(notices)
             return part
@@ -139,6 +141,28 @@ def _joined(
     first = next((layout for layout in layouts if layout.text_columns), layouts[0])
     columns = tuple(dict.fromkeys(column for layout in layouts for column in layout.columns))
     return Corpus(name, shards, replace(first, columns=columns), notices)
+
+
+def _check_extras(corpus: Corpus, options: ReadOptions) -> None:
+    """Refuse documents that lack the columns or vectors that the model or the user asks for."""
+    name, layout, model = corpus.name, corpus.layout, options.model
+    wanted = model.feature_columns or options.data.feature_columns
+    if wanted and not layout.feature_columns:
+        raise DataError(f"{name}: this is no table, so it has no column {quoted(wanted)}.")
+    if options.data.vectors and not layout.embeddings:
+        raise DataError(f"{name}: {VECTORS_FLAG} goes with a table or lines of texts.")
+    if layout.embeddings and options.labels and not model.embeddings:
+        raise DataError(f"{name}: the model was trained without vectors. Drop {VECTORS_FLAG}.")
+    if model.embeddings and not layout.embeddings:
+        raise DataError(
+            f"{name}: the model learned from vectors that came with its texts. Give these "
+            f"documents' vectors with {VECTORS_FLAG}."
+        )
+    if model.embedding_width not in (None, layout.embedding_width):
+        raise DataError(
+            f"{name}: the vectors have {layout.embedding_width} numbers, but those of the "
+            f"training documents had {model.embedding_width}. Compute both in the same way."
+        )
 
 
 def _open(file: _File, options: ReadOptions, prefix: str) -> Corpus:

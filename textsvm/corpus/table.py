@@ -8,6 +8,7 @@ from datetime import date
 from functools import cache
 from itertools import compress
 from operator import itemgetter
+from random import Random
 from typing import Any
 
 from textsvm.corpus.layout import Layout
@@ -38,7 +39,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     name: str
     header: Sequence[str]
     chunks: Callable[[], Iterator[Chunk]]
@@ -60,6 +61,11 @@ def grid_chunk(
 ) -> Chunk:
     positions = {name: position for position, name in enumerate(header)}
     return Chunk(places, cache(lambda name: list(map(itemgetter(positions[name]), rows))))
+
+
+def sample_positions(count: int, most: int = 1000) -> Sequence[int]:
+    """Rising positions, the same each time. Every second row might all have one label."""
+    return range(count) if count <= most else sorted(Random(0).sample(range(count), most))
 
 
 def as_text(value: Any) -> str:

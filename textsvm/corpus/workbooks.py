@@ -20,7 +20,7 @@ from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import quoted, some
 from textsvm.corpus.records import ReadOptions
 from textsvm.corpus.streams import reading
-from textsvm.corpus.table import Chunk, Table, extent, grid_chunk
+from textsvm.corpus.table import Chunk, SourceTable, extent, grid_chunk
 from textsvm.corpus.xlsx import Formats, number_formats, pads_numbers, refuse_far_cells
 from textsvm.errors import DataError, suggest
 
@@ -28,7 +28,7 @@ _CHUNK_ROWS = 5000
 Grid = list[list[Any]]
 
 
-def workbook_table(path: Path, options: ReadOptions) -> Table:
+def workbook_table(path: Path, options: ReadOptions) -> SourceTable:
     sheets = _read_sheets(path, options.data.sheet)
     grids = {name: cells.to_python(False) for name, cells in sheets.items()}
     chosen = _choose(path, grids, options.wanted, options.model.sheet)
@@ -48,7 +48,7 @@ def workbook_table(path: Path, options: ReadOptions) -> Table:
     formats = number_formats(path, chosen) if needed else {}
     layout = Layout(format="excel", sheet=chosen or None, header=header.row)
     chunks = partial(_chunks, header, rows, formats)
-    return Table(str(path), header.names, chunks, layout=layout, notices=notices)
+    return SourceTable(str(path), header.names, chunks, layout=layout, notices=notices)
 
 
 def _read_sheets(path: Path, sheet: str | None) -> dict[str, CalamineSheet]:

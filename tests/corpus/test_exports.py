@@ -1,0 +1,141 @@
+"""What other tools write: labelling tools, Weka, Annif, Spark, Dask and spreadsheets."""
+
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from textsvm.corpus import open_corpus
+from textsvm.errors import DataError, TextSVMError
+
+FRAME = pd.DataFrame({"text": ["one", "two", "three"], "label": ["007", "a/b", "a/b"]})
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def test_prodigy_s_rejections_say_only_what_a_text_is_not(save, read):
+    answers = [("one", "a", "accept"), ("two", "a", "reject"), ("three", "a", "ignore")]
+    records = [dict(zip(("text", "label", "answer"), row, strict=True)) for row in answers]
+    assert read(save("a.jsonl", lines(*records)), every_row=True).labels == [("a",), (), None]
+    path = save("b.jsonl", lines(*records, {"text": "one", "label": "b", "answer": "accept"}))
+    assert read(path, every_row=True).labels == [("a", "b"), None, None]
+
+
+def test_prodigy_s_choices_count_if_accepted(save, read):
+    answers = [("one", ["a", "b"], "accept"), ("two", ["a"], "reject"), ("three", [], "accept")]
+    records = [dict(zip(("text", "accept", "answer"), row, strict=True)) for row in answers]
+    assert read(save("a.jsonl", lines(*records)), every_row=True).labels == [("a", "b"), None, ()]
+
+
+def test_label_studio_s_majority_decides(save, read):
+    def task(*choices, **flags):
+        results = [[{"from_name": "topic", "value": {"choices": [each]}}] for each in choices]
+        return {"data": {"body": "text"}, "annotations": [{"result": r, **flags} for r in results]}
+
+    tasks = [task("a", "b", "a"), task("a", "b"), task(), task("a", was_cancelled=True)]
+    found = read(save("a.json", json.dumps(tasks)), every_row=True)
+    assert found.labels == [("a",), None, None, None]
+    assert "record 2" in found.notices
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps([["a b c d", {"cats": {"x": True, "y": 0}}], ["e f g h", {"cats": {"y": 1}}]]),
+        lines(["a b c d", "x"], ["e f g h", "y"]),
+        lines(*({"text": "t", "subjects": [{"uri": uri, "label": "L"}]} for uri in "xy")),
+        pd.DataFrame({"text": ["a", "b"], "label": ["x", "y"]}).to_json(orient="split"),
+        'text,cats\na,"{\'x\': 0.9, \'y\': 0.1}"\nb,"{""x"": false, ""y"": true}"\n',
+        'text,topic\na,x\nb,"{""choices"": [""y""]}"\n',
+        "__label__x,one text\n__label__y,another text\n__label__y,a third\n__label__x,last\n",
+    ],
+)
+def test_labels_are_found_in_other_shapes(content, save, read):
+    assert read(save("a.txt", content)).labels[:2] == [("x",), ("y",)]
+
+
+def test_arff_has_escapes_comments_and_missing_values(save, read):
+    head = "% A note\n@RELATION r\n@attribute 'the text' string\n@attribute @@class@@ {a,'b c'}\n"
+    rows = "@data\n'It\\'s\\nlate, C:\\\\new',a\n% skip\n\"Jo's\", 'b c', {2}\nword,?\n"
+    found = read(save("a.txt", head + rows), every_row=True)
+    assert found.texts == ["It's\nlate, C:\\new", "Jo's", "word"]
+    assert found.labels == [("a",), ("b c",), None]
+
+
+def test_annif_s_folder_has_subjects_beside_the_texts(save, read, tmp_path):
+    for name, content in {"a.txt": "one", "a.tsv": "<u:1>\tOne\n<u:2>\tTwo\n"}.items():
+        save(name, content)
+    save("b.txt", "two")
+    save("b.key", "Three\n")
+    assert read(tmp_path).labels == [("u:1", "u:2"), ("Three",)]
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "*/*.parquet"])
+def test_partitions_are_a_column(pattern, read, tmp_path):
+    FRAME.to_parquet(tmp_path, partition_cols=["label"])
+    (tmp_path / "_SUCCESS").touch()
+    found = read(tmp_path / pattern)
+    assert (found.texts, found.labels) == (list(FRAME.text), [(each,) for each in FRAME.label])
+    assert len(set(found.ids)) == 3
+
+
+def test_dask_s_parts_are_read_in_their_order(save, read, tmp_path):
+    for number in range(11):
+        save(f"{number}.part", f",text,label\n0,text {number},a\n")
+    assert read(tmp_path).texts == [f"text {number}" for number in range(11)]
+
+
+def test_spark_s_parts_have_no_header(save, read, tmp_path):
+    save("_SUCCESS", "")
+    save("part-00000.csv", 'a,"he said \\"no\\", twice"\na,where is my parcel now\n')
+    save("part-00001.csv", "b,Thanks\n")
+    save("part-00002.csv", "")
+    assert read(tmp_path).texts == ['he said "no", twice', "where is my parcel now", "Thanks"]
+
+
+def test_several_sources_are_one_corpus(save, read):
+    table, folder = save("a.csv", "text,label\none,a\n"), save("more/b/1.txt", "two").parents[1]
+    assert read([table, folder]).labels == [("a",), ("b",)]
+    with pytest.raises(DataError, match="given twice"):
+        read([table, table])
+
+
+def test_a_workbook_s_cells_come_with_their_formats(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    for row in ([], [None, "id", "text", "share"], [None, 501, "one", 0.25], [None, 7, "two", 1]):
+        book.active.append(row)
+    book.active["B3"].number_format, book.active["D3"].number_format = "00000", "0%"
+    book.active["Z900000"].number_format = "0%"  # Only formatted, so it costs nothing.
+    book.save(path)
+    (batch,) = open_corpus(path, labelled=False, number_formats=True).batches()
+    assert batch.number_formats == {"id": ["00000", None], "share": ["0%", None]}
+    assert batch.ids == next(open_corpus(path, labelled=False).batches()).ids == ["00501", "7"]
+
+
+def test_long_ids_stay_whole_in_a_list_of_records(save, read):
+    path = save("a.json", json.dumps([{"id": 10**20 + i, "text": "a"} for i in range(2)]))
+    assert read(path, labelled=False).ids == [str(10**20), str(10**20 + 1)]
+
+
+def test_deep_json_is_refused_by_its_line(save, read):
+    deep = "[" * 300 + "]" * 300
+    with pytest.raises(DataError, match="line 2: 'x' is nested deeper"):
+        read(save("a.jsonl", f'{{"text": "a"}}\n{{"text": "b", "x": {deep}}}\n'), labelled=False)
+
+
+def test_json_that_cannot_fit_is_refused_before_it_is_parsed(save, read, monkeypatch):
+    monkeypatch.setattr("textsvm.corpus.json_records._BYTES_PER_CHARACTER", 10**13)
+    with pytest.raises(TextSVMError, match="JSON Lines"):
+        read(save("a.json", FRAME.to_json()))
+
+
+def test_a_large_folder_may_hold_one_file_in_another_encoding(save, read, tmp_path):
+    save("a/odd.txt", "Где моя посылка".encode("cp1251"))
+    with pytest.raises(DataError, match="--encoding"):
+        read(tmp_path)
+    for number in range(200):
+        save(f"b/{number}.txt", "fine")
+    assert "a/odd.txt" in read(tmp_path).notices
