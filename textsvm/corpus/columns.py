@@ -87,7 +87,9 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
     if not text:
         rest = {name: free[name] for name in free if name not in table.layout.label_columns}
         trained = bool(model.text_columns)
-        text = _recalled_text(table, rest, model, recalled) if trained else _find_text(table, rest)
+        text = (
+            _recalled_text(table, rest, options, recalled) if trained else _find_text(table, rest)
+        )
     if options.labelled and not table.named:
         if "labels" not in table.header:
             raise DataError(
@@ -209,10 +211,16 @@ def _is_prose(values: Sequence[Any]) -> bool:
 
 
 def _recalled_text(
-    table: SourceTable, free: Sample, model: Layout, recalled: Mapping[str, str]
+    table: SourceTable, free: Sample, options: ReadOptions, recalled: Mapping[str, str]
 ) -> list[str]:
     """The model's text columns, or their one plain substitute."""
-    trained = f"{table.name}: the model was trained on {quoted(model.text_columns)}"
+    model = options.model
+    whose = (
+        "the first file has its text in"
+        if options.purpose == "train"
+        else "the model was trained on"
+    )
+    trained = f"{table.name}: {whose} {quoted(model.text_columns)}"
     absent = [name for name in model.text_columns if name not in recalled]
     if not absent:
         text = [recalled[name] for name in model.text_columns]
@@ -317,8 +325,8 @@ def _guess_labels(
         found = repeating or [
             name for name in filled if len(filled) == 1 and _may_label(free[name])
         ]
-        if options.labels:
-            # The model's labels tell the column, and rule out one such as `priority`.
+        if options.labels or options.model.label_columns:
+            # The model's labels tell the column. No other, such as `priority`, stands in for it.
             known = set(map(label_key, options.labels))
             telling = [name for name in filled if _holds_any(filled[name], known)]
             found = telling if telling or options.model.label_columns else found

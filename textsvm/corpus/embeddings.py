@@ -83,7 +83,7 @@ def checked_embeddings(values: Any, name: str, rows: Sequence[int] | None = None
         with np.errstate(over="ignore"):
             matrix = np.ascontiguousarray(values, np.float32)
     except (ValueError, TypeError):
-        matrix = np.empty(0)
+        matrix = np.empty(0, np.float32)
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise DataError(f"{name}: expected a matrix of numbers, with a row for each document.")
     if len(bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):

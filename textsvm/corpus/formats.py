@@ -108,6 +108,8 @@ def _recognize(opening: str, options: ReadOptions, *, tsv: bool) -> Format:
     if ":" in opening and all(map(_LIBSVM_LINE.fullmatch, top)):
         return "libsvm"
     data, model = options.data, options.model
+    if model.vectors and all(re.search(r"(^|\s)\d+:\S", line) for line in top):
+        return "libsvm"
     if data.separator or data.quote or data.header:
         return "csv"
     trial = find_dialect(opening, options)
