@@ -1,6 +1,6 @@
 """The config of a categorization. Its defaults are the classic pipeline."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -28,6 +28,12 @@ class _Parts(Section):
 
 class CategorizationData(DataSettings, _Parts):
     """Where the documents are, and how to read them."""
+
+    def of_part(self, part: str) -> Self:
+        """How to read `train`, `validation` or `test`. Each may have its own file of vectors."""
+        if not isinstance(vectors := self.vectors, dict):
+            return self
+        return self.model_copy(update={"vectors": vectors.get(part)})
 
 
 class ValidationSettings(Section):

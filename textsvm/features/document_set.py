@@ -51,7 +51,7 @@ class Documents:
             read_tokens=lambda settings: tokenize(texts, settings),
             vectors=content if isinstance(content, Rows) else None,
             columns=source.columns if isinstance(source, Batch) else {},
-            embeddings=getattr(source, "embeddings", None),
+            embeddings=source.embeddings if isinstance(source, Batch) else None,
         )
 
     def __len__(self) -> int:
