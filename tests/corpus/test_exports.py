@@ -115,6 +115,20 @@ def test_a_workbook_s_cells_come_with_their_formats(tmp_path):
     assert batch.ids == next(open_corpus(path, labelled=False).batches()).ids == ["00501", "7"]
 
 
+def test_a_named_index_gives_the_ids(save, read):
+    path = save("a.parquet", FRAME.set_index(pd.Index(["x", "y", "z"], name="ticket")).to_parquet())
+    assert read(path).ids == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize("orient", ["list", "records"])
+def test_one_part_of_a_json_file_can_be_chosen(orient, save, read):
+    parts = {"train": FRAME[:2].to_dict(orient), "test": FRAME[2:].to_dict(orient)}
+    path = save("a.json", json.dumps(parts))
+    with pytest.raises(DataError, match=r"'train', 'test'.*--sheet"):
+        read(path)
+    assert read(path, sheet="Test").texts == ["three"]
+
+
 def test_long_ids_stay_whole_in_a_list_of_records(save, read):
     path = save("a.json", json.dumps([{"id": 10**20 + i, "text": "a"} for i in range(2)]))
     assert read(path, labelled=False).ids == [str(10**20), str(10**20 + 1)]

@@ -81,7 +81,7 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
         *own_columns(table.header),
     }
     ids = named([data.id_column], "--id (data.id_column)")
-    ids = ids or _find_ids({n: sample[n] for n in sample if n not in taken}, recalled, model)
+    ids = ids or _find_ids({n: sample[n] for n in sample if n not in taken}, table, recalled, model)
     taken |= {*ids, *group, *date}
     free = {name: sample[name] for name in table.header if name not in taken}
     if not text:
@@ -189,13 +189,17 @@ def _filled(values: Sequence[Any]) -> list[str]:
     return [text for value in values if (text := as_text(value).strip())]
 
 
-def _find_ids(free: Sample, recalled: Mapping[str, str], model: Layout) -> list[str]:
+def _find_ids(
+    free: Sample, table: SourceTable, recalled: Mapping[str, str], model: Layout
+) -> list[str]:
     if (earlier := recalled.get(model.id_column or "")) in free:
         return [str(earlier)]
     if exact := _called(free, {"id"}):
         return exact[:1]
     for name, values in free.items():
         usual = re.search(r"( id|^doc ?id|^uid)$", name_key(name)) or name.endswith(("Id", "ID"))
+        index = name == table.layout.id_column and name_key(name) not in TEXT_NAMES | LABEL_NAMES
+        usual = usual or (index and not _is_prose(values))
         if usual and len(set(_filled(values))) == len(values):
             return [name]
     return []

@@ -23,11 +23,15 @@ def plain_records(table: SourceTable, options: ReadOptions) -> SourceTable:
         return table
     if studio and all(type(cell) is dict for cell in first.column("data")):
         return _label_studio(table, first)
-    answers = set(map(as_text, first.column("answer"))) - {""} if prodigy else set()
+    answers = set(_answers(first)) - {""} if prodigy else set()
     stated = {name.casefold() for name in options.data.label_columns}
     if answers and answers <= _ANSWERS and options.labelled and stated <= {"label", "accept"}:
         return _prodigy(table)
     return table
+
+
+def _answers(chunk: Chunk) -> list[str]:
+    return [as_text(cell).strip().lower() for cell in chunk.column("answer")]
 
 
 def _prodigy(table: SourceTable) -> SourceTable:
@@ -41,7 +45,7 @@ def _prodigy(table: SourceTable) -> SourceTable:
     chose_none: set[int] = set()
     count = 0
     for chunk in table.chunks():
-        cells = (chunk.column(name) for name in ("text", column, "answer"))
+        cells = chunk.column("text"), chunk.column(column), _answers(chunk)
         for text, offered, answer in zip(*cells, strict=True):
             count += 1
             row = firsts.setdefault(as_text(text), count)
@@ -85,8 +89,8 @@ def _label_studio(table: SourceTable, first: Chunk) -> SourceTable:
     questions = list(dict.fromkeys(name for task in _choices(table, first) for name in task))
     # A question often has the name of the column that was imported to suggest its answers.
     fields = [name for name in fields if name not in questions]
-    others = [n for n in table.header if n not in (*fields, *questions, "data", "annotations")]
-    if "annotations" in table.header:
+    others = [n for n in table.header if n not in (*fields, *questions, "data")]
+    if _annotation_key(table):
         others = [name for name in others if name == "id"]
     return replace(
         table,
@@ -112,13 +116,18 @@ def _task_chunks(table: SourceTable, fields: list[str], questions: list[str]) ->
         notify(table.notices, f"{table.name}: no answer has the most votes in {where}.")
 
 
+def _annotation_key(table: SourceTable) -> str | None:
+    """Before version 1.0, Label Studio called annotations completions."""
+    return next((key for key in ("annotations", "completions") if key in table.header), None)
+
+
 def _choices(table: SourceTable, chunk: Chunk) -> list[dict[str, list[tuple[str, ...]]]]:
     """For each task and each question, what each person chose."""
     tasks: list[dict[str, list[tuple[str, ...]]]] = []
-    if "annotations" not in table.header:
+    if not (key := _annotation_key(table)):
         return [{} for _ in chunk.places]
     try:
-        for annotations in chunk.column("annotations"):
+        for annotations in chunk.column(key):
             done = [each for each in annotations or () if not each.get("was_cancelled")]
             task = defaultdict(list)
             for annotation in [each for each in done if each.get("ground_truth")] or done:
@@ -131,7 +140,7 @@ def _choices(table: SourceTable, chunk: Chunk) -> list[dict[str, list[tuple[str,
             tasks.append(task)
     except (AttributeError, TypeError) as error:
         raise DataError(
-            f"{table.place(chunk, len(tasks))}: 'annotations' is not as Label Studio writes it. "
+            f"{table.place(chunk, len(tasks))}: '{key}' is not as Label Studio writes it. "
             "Export the project again, as JSON."
         ) from error
     return tasks

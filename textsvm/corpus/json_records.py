@@ -182,6 +182,8 @@ def _part(name: str, value: Any, options: ReadOptions) -> tuple[str | None, Any]
 
 
 def _holds_records(part: Any) -> bool:
+    if isinstance(part, dict):  # Columns, as in {"text": [...], "label": [...]}.
+        return bool(known_names(list(part), ())) and all(type(c) is list for c in part.values())
     return isinstance(part, list) and bool(part) and type(part[0]) in (dict, list)
 
 

@@ -37,14 +37,23 @@ def parquet_table(path: Path) -> SourceTable:
         list(dict.fromkeys([*ranges, *names])),
         partial(_chunks, path.absolute(), ranges),
     )
-    return SourceTable(str(path), header, chunks, layout=Layout(format="parquet"))
+    indexes = [name for name in (*ranges, *_indexes(schema)) if name in header]
+    layout = Layout(format="parquet", id_column=indexes[0] if len(indexes) == 1 else None)
+    return SourceTable(str(path), header, chunks, layout=layout)
+
+
+def _indexes(schema: pyarrow.Schema) -> list[Any]:
+    """The levels of the index that pandas wrote: a column's name, or a note of a range."""
+    with suppress(ValueError, TypeError, AttributeError):
+        return list((schema.pandas_metadata or {}).get("index_columns", ()))
+    return []
 
 
 def _range_indexes(schema: pyarrow.Schema, rows: int) -> dict[str, range]:
     """Pandas stores a named index of evenly spaced numbers as a note, and not as a column."""
     ranges = {}
     with suppress(ValueError, TypeError, KeyError):
-        for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        for index in _indexes(schema):
             if isinstance(index, dict) and index["name"] not in (None, *schema.names):
                 ranges[str(index["name"])] = range(index["start"], index["stop"], index["step"])
     return {name: numbers for name, numbers in ranges.items() if len(numbers) == rows}

@@ -47,7 +47,7 @@ class SourceTable:
     unit: str = "row"
     #: Whether the names come from the file, rather than from its format.
     named: bool = True
-    #: The file's form, and its label columns if the form says which they are.
+    #: The file's form, and its label and id columns if the form says which they are.
     layout: Layout = field(default_factory=Layout)
     #: Reading the chunks may add to these.
     notices: list[str] = field(default_factory=list)
