@@ -18,10 +18,11 @@ from textsvm.authorship.attribution import attribute
 from textsvm.authorship.study_sources import read_study
 from textsvm.config import load_as
 from textsvm.config.tasks import AttributionTask
+from textsvm.config.text_settings import TextSettings
 from textsvm.files.storage import BUNDLED
 from textsvm.svm.planes.separation import smallest_planes
 from textsvm.svm.planes.sparse_svm import standardize
-from textsvm.text.posts import strip_post
+from textsvm.text.posts import strip_posts
 
 _READ = """
 import json, sys
@@ -110,8 +111,9 @@ def attribution_at_scale() -> Iterator[Row]:
 def _posts(count: int) -> dict[str, list[str]]:
     """The posts of over 100 words by the most prolific senders in 20 Newsgroups."""
     posts = defaultdict(list)
-    for post in newsgroups().train.texts + newsgroups().test.texts:
-        body = strip_post(post, ("headers", "quotes", "signatures"), False)
+    whole = newsgroups().train.texts + newsgroups().test.texts
+    bodies = strip_posts(whole, TextSettings(strip=("headers", "quotes", "signatures")))
+    for post, body in zip(whole, bodies, strict=True):
         if (sender := re.search(r"^From:.*?([\w.]+)@", post, re.M)) and len(body.split()) > 100:
             posts[sender[1].lower()].append(body)
     return {f"sender {i}": own for i, own in enumerate(sorted(posts.values(), key=len)[-count:])}

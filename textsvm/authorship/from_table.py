@@ -1,6 +1,7 @@
 """A study of two ready tables of rates per 1,000 words: a row for each text, a column a word."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from textsvm.authorship.study import Study, listed_words, number_authors, publis
 from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import read_table
+from textsvm.corpus.columns import find_column
 from textsvm.corpus.formats import format_of
 from textsvm.corpus.messages import quoted, some
 from textsvm.errors import DataError
@@ -26,14 +28,14 @@ class RateTable:
     #: The headings of the columns that hold mostly numbers.
     numeric: list[str]
 
-    def find(self, given: str | None, *usual: str) -> str | None:
-        if given and given.casefold() not in self.columns:
-            raise DataError(f"{self.name}: no column '{given}' among {quoted([*self.columns])}.")
-        names = [given.casefold()] if given else usual
-        return next((name for name in names if name in self.columns), None)
+    def find(self, given: str | None, usual: Sequence[str], flag: str) -> str | None:
+        return find_column(self.name, [*self.columns], given, usual, flag)
+
+    def id_column(self, data: DataSettings) -> str | None:
+        return self.find(data.id_column, ("id", "title", "file", "name"), "--id")
 
     def ids(self, data: DataSettings) -> list[str]:
-        column = self.find(data.id_column, "id", "title", "file", "name")
+        column = self.id_column(data)
         height = len(self.columns[self.numeric[0]])
         return self.columns[column] if column else [str(row + 1) for row in range(height)]
 
@@ -85,7 +87,9 @@ def study_tables(
     settings: AttributionSettings,
     notices: list[str],
 ) -> Study:
-    label = known.find(next(iter(data.label_columns), None), "author", "label", "class")
+    label = known.find(
+        next(iter(data.label_columns), None), ("author", "label", "class"), "--label"
+    )
     if label is None:
         raise DataError(f"{known.name}: no column is headed 'author'. Add one, or rename it.")
     ids, labels = known.ids(data), known.columns[label]
@@ -94,8 +98,8 @@ def study_tables(
             f"{known.name}: some rows have no author ({some(nameless)}). Fill or remove them."
         )
     authors, author_of = number_authors(labels, settings.candidates, known.name, notices)
-    group = known.find(data.group_column, "work")
-    others = {label, group, known.find(data.id_column, "id", "title", "file", "name")}
+    group = known.find(data.group_column, ("work",), "data.group_column")
+    others = {label, group, known.id_column(data)}
     listed = listed_words(settings)
     # A heading that is no single word, or is missing, is that of a remark or a row number.
     headings = [

@@ -7,7 +7,6 @@ import numpy as np
 
 from textsvm.authorship.attribution_results import Removal
 from textsvm.authorship.edition import even_out, merge_f_and_s, misread_texts, name_pattern
-from textsvm.authorship.reprints import repeated_texts
 from textsvm.authorship.samples import WITH_PUNCTUATION, is_word, word_counts, words_only
 from textsvm.authorship.study import (
     FREQUENT_WORDS,
@@ -22,6 +21,7 @@ from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.messages import some
 from textsvm.errors import DataError
+from textsvm.text.copies import contained_pairs
 from textsvm.text.tokens import Tokens, tokenize
 
 _NEARLY_ALL = 0.75
@@ -125,7 +125,7 @@ def _usable(
     kept = lengths > 0
     if empty := [texts[i].id for i in np.flatnonzero(~kept[:known]).tolist()]:
         notices.append(f"Left out, as they have no words: {some(empty, 20)}.")
-    pairs = repeated_texts(words)
+    pairs = contained_pairs(words)
     causes: dict[str, list[str]] = {}
     for whole in _collections(texts, pairs, lengths, known):
         kept[whole] = False

@@ -17,13 +17,14 @@ from textsvm.authorship.attribution_results import (
 from textsvm.report import attribution_tables as tables
 from textsvm.report.attribution_tables import VERDICTS, equation
 from textsvm.report.terminal import print_table, say
+from textsvm.report.wording import counted
 
 _MOST_CHARTS = 4
 
 
 def show_attribution(results: AttributionResults) -> None:
     if withheld := [c for c in results.comparisons if c.withheld]:
-        say(f"{_counted(len(withheld), 'plane')} withheld: shuffled authors separate as well.")
+        say(f"{counted(len(withheld), 'plane')} withheld: shuffled authors separate as well.")
     for comparison in (c for c in results.comparisons if not c.withheld):
         say(f"{comparison.method}: {finding(comparison)}", "bold")
         for plane in comparison.planes[:1]:
@@ -103,7 +104,7 @@ def reliability(record: Reliability) -> str:
 def finding(comparison: PlaneComparison) -> str:
     """What one method's planes amount to."""
     first, second = comparison.authors
-    size, count = _counted(comparison.size, "word"), comparison.count
+    size, count = counted(comparison.size, "word"), comparison.count
     if comparison.withheld and (chance := comparison.chance):
         return (
             f"The plane between {first} and {second} is withheld: shuffled authors "
@@ -112,8 +113,8 @@ def finding(comparison: PlaneComparison) -> str:
     texts = f"the {comparison.texts:,} texts of {first} and {second}"
     if comparison.found_by == "exact":
         verb = "separates" if count == 1 else "separate"
-        return f"{_counted(count, 'set')} of {size} {verb} {texts}, and no smaller set does."
-    errors = _counted(comparison.planes[0].errors, "error")
+        return f"{counted(count, 'set')} of {size} {verb} {texts}, and no smaller set does."
+    errors = counted(comparison.planes[0].errors, "error")
     return f"A plane on {size} makes {errors} on {texts}. {comparison.note or ''}".strip()
 
 
@@ -121,7 +122,3 @@ def dependence(without: PlaneComparison) -> str:
     words = without.words
     named = " and ".join(f"“{word}”" for word in words)
     return f"Every plane uses {named}. Without {'it' if len(words) == 1 else 'them'}:"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
