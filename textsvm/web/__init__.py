@@ -1,0 +1,1 @@
+"""Doors onto textsvm over HTTP. They need the extra `[web]`: Starlette and Uvicorn."""
