@@ -11,6 +11,7 @@ from textsvm.categorize.scanning import read_documents
 from textsvm.config import Settings
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import Corpus, Expected, number_labels, open_corpus
+from textsvm.corpus.survey import open_for_training
 from textsvm.evaluation.folds import united
 from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows
@@ -34,6 +35,10 @@ class Dataset:
     notices: list[str]
     #: The settings under which copies are looked for.
     text: TextSettings
+    #: A factor on each document's errors in training. None if all count alike.
+    weights: np.ndarray | None = None
+    #: The rows that have no label yet, which self-training may learn from.
+    unlabelled: Corpus | None = None
 
     @classmethod
     def read(
@@ -64,10 +69,10 @@ class Dataset:
         """How many documents have each label."""
         return np.bincount(self.targets.indices, minlength=len(self.labels))
 
-    def read_alike(self, source: str | Path, settings: Settings) -> "Dataset":
+    def read_alike(self, source: str | Path, settings: Settings, part: str = "test") -> "Dataset":
         """Documents to measure on, read as these were, and with the same numbers for labels."""
         corpus = open_corpus(
-            source, settings.data, expected=Expected(self.corpus.layout, self.labels)
+            source, settings.data.of_part(part), expected=Expected(self.corpus.layout, self.labels)
         )
         return Dataset.read(corpus, settings, self.labels)
 
@@ -81,6 +86,7 @@ class Dataset:
             positions=self.positions[rows],
             given_groups=None if self.given_groups is None else self.given_groups[rows],
             dates=None if self.dates is None else self.dates[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     @cached_property
@@ -120,9 +126,10 @@ def read_training(
     source: str | Path | Sequence[str | Path], settings: Settings
 ) -> tuple[Dataset, Dataset | None]:
     """The training documents, and those of `data.validation` if there are any."""
-    training = Dataset.read(open_corpus(source, settings.data), settings)
+    labelled, unlabelled = open_for_training(source, settings.data.of_part("train"))
+    training = replace(Dataset.read(labelled, settings), unlabelled=unlabelled)
     held = settings.data.validation
-    return training, training.read_alike(held, settings) if held else None
+    return training, training.read_alike(held, settings, "validation") if held else None
 
 
 def _numbered(groups: Sequence[str]) -> np.ndarray:

@@ -1,0 +1,219 @@
+"""Every row of a corpus, labelled or not, with the labels of filled-in worksheets merged in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, compress
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from textsvm.config.data_settings import DataSettings
+from textsvm.corpus.filled_in import LABEL, FilledSheet, RowFinder, same_labels
+from textsvm.corpus.headers import LABEL_NAMES
+from textsvm.corpus.layout import Layout
+from textsvm.corpus.messages import counted, quoted, some
+from textsvm.corpus.records import Batch, Corpus, Labels, ReadOptions
+from textsvm.corpus.sources import Source, open_corpus, source_paths
+from textsvm.corpus.table import name_key
+from textsvm.corpus.unlabelled import unlabelled_marks, without_marks
+from textsvm.errors import DataError
+
+Sources = Source | Sequence[Source]
+
+
+def read_survey(
+    source: Sources, data: DataSettings, *, to_label: bool = False, number_formats: bool = False
+) -> Corpus:
+    """Read all rows into memory, as a corpus of one batch.
+
+    A corpus that is `to_label` is expected to have gaps, so a full column is not guessed to hold
+    its labels. `--label none` says that it has none yet.
+    """
+    originals, sheets = _sort_out(source)
+    return _survey(originals, sheets, data, to_label, number_formats)
+
+
+def open_for_training(source: Sources, data: DataSettings) -> tuple[Corpus, Corpus | None]:
+    """The labelled documents, and the others. Those are not read until someone asks for them."""
+    originals, sheets = _sort_out(source)
+    if sheets:
+        return split_by_label(_survey(originals, sheets, data, False, False))
+    corpus = open_corpus(originals, data)
+    paths = [source_paths(name) for name in originals]
+    # A pipe cannot be opened again.
+    stored = all(each and all(map(_is_stored, each)) for each in paths)
+    if not stored or not corpus.layout.format or corpus.layout.vectors:
+        return corpus, None
+    return corpus, Corpus(corpus.name, [partial(_unlabelled, originals, data)], corpus.layout)
+
+
+def split_by_label(survey: Corpus) -> tuple[Corpus, Corpus]:
+    """The documents that have labels, and those that have none yet. All of them have text."""
+    labelled, others = (
+        [part for batch in survey.batches() if (part := _part(batch, labelled=wanted)).ids]
+        for wanted in (True, False)
+    )
+    if not labelled:
+        raise DataError(f"{survey.name}: no row has both text and a label. Fill some in.")
+    return held(survey, labelled), held(survey, others)
+
+
+def held(corpus: Corpus, batches: Sequence[Batch]) -> Corpus:
+    """A corpus like this one, of batches that are in memory."""
+    return replace(corpus, shards=[partial(iter, [batch]) for batch in batches])
+
+
+def select_rows(batch: Batch, keep: Sequence[bool]) -> Batch:
+    def kept(values: Any) -> Any:
+        return None if values is None else list(compress(values, keep))
+
+    return Batch(
+        ids=kept(batch.ids),
+        documents=kept(batch.documents),
+        labels=kept(batch.labels),
+        groups=kept(batch.groups),
+        dates=kept(batch.dates),
+        columns={name: kept(cells) for name, cells in batch.columns.items()},
+        embeddings=None if batch.embeddings is None else batch.embeddings[np.array(keep, bool)],
+    )
+
+
+def _is_stored(path: Path) -> bool:
+    return path.is_file() or path.is_dir()
+
+
+def _unlabelled(originals: Sequence[Source], data: DataSettings) -> Iterator[Batch]:
+    for batch in open_corpus(originals, data, every_row=True).batches():
+        if batch.labels and None in batch.labels:
+            yield _part(batch, labelled=False)
+
+
+def _part(batch: Batch, *, labelled: bool) -> Batch:
+    pairs = zip(batch.labels or [None] * len(batch.ids), _texts(batch), strict=True)
+    keep = [(row is not None) == labelled and bool(text.strip()) for row, text in pairs]
+    return select_rows(batch, keep)
+
+
+def _texts(batch: Batch) -> Sequence[str]:
+    return cast(Sequence[str], batch.documents)
+
+
+def _sort_out(source: Sources) -> tuple[list[Source], list[FilledSheet]]:
+    """The originals and the worksheets. Without an original, worksheets are tables like others."""
+    names: list[Source] = [source] if isinstance(source, str | Path) else list(source)
+    if len(names) == 1:
+        return names, []
+    originals: list[Source] = []
+    sheets: list[FilledSheet] = []
+    for name in names:
+        found = [FilledSheet.open(path) for path in source_paths(name)]
+        if not any(found):
+            originals.append(name)
+            continue
+        sheets += filter(None, found)
+        originals += compress(source_paths(name), [sheet is None for sheet in found])
+    return (originals, sheets) if originals else (names, [])
+
+
+def _survey(
+    originals: Sequence[Source],
+    sheets: Sequence[FilledSheet],
+    data: DataSettings,
+    to_label: bool,
+    number_formats: bool,
+) -> Corpus:
+    afresh = data.label_columns == ("none",)
+    corpus = open_corpus(
+        originals, data, labelled=not afresh, every_row=True, number_formats=number_formats
+    )
+    if corpus.layout.vectors:
+        raise DataError(f"{corpus.name}: this holds vectors, which nobody can label. Give texts.")
+    whole, layout = _one_batch(corpus), corpus.layout
+    labels = list(whole.labels or ())
+    if not data.label_columns and _holds_no_labels(layout, labels, sheets, to_label):
+        if not sheets:
+            corpus.notices.append(
+                f"{corpus.name}: {quoted(layout.label_columns, 5)} is filled in for every row, so "
+                "it is not taken for the labels. If it does hold them, name it with --label."
+            )
+        labels = [None] * len(labels)
+        layout = replace(layout, label_columns=(), label_separator=None)
+    if sheets:
+        _merge(corpus, layout, whole, labels, sheets, data)
+        name = ", ".join([corpus.name, *(sheet.table.name for sheet in sheets)])
+        column = layout.label_columns or (LABEL,) * bool(layout.text_columns)
+        corpus, layout = replace(corpus, name=name), replace(layout, label_columns=column)
+    return held(replace(corpus, layout=layout), [replace(whole, labels=labels)])
+
+
+def _holds_no_labels(
+    layout: Layout, labels: list[Labels], sheets: Sequence[FilledSheet], to_label: bool
+) -> bool:
+    """Whether the column that was guessed to hold the labels is another, such as `priority`."""
+    if not layout.label_columns:
+        return False
+    if sheets:
+        # A worksheet repeats the original's other columns, beside the one to fill in.
+        to_fill = sheets[0].label_column(layout)
+        return all(sheets[0].column(name) not in (None, to_fill) for name in layout.label_columns)
+    is_named = any(name_key(name) in LABEL_NAMES for name in layout.label_columns)
+    return to_label and not is_named and None not in labels
+
+
+def _one_batch(corpus: Corpus) -> Batch:
+    batches = list(corpus.batches())
+    if not any(batch.ids for batch in batches):
+        raise DataError(f"{corpus.name}: there are no documents. Is this the right file?")
+
+    def joined(parts: Sequence[Any]) -> list[Any]:
+        """A file that lacks a column has blanks there."""
+        filled = (part or [None] * len(b.ids) for part, b in zip(parts, batches, strict=True))
+        return list(chain.from_iterable(filled))
+
+    columns = dict.fromkeys(name for batch in batches for name in batch.columns)
+    formats = dict.fromkeys(name for batch in batches for name in batch.number_formats)
+    vectors = [batch.embeddings for batch in batches if batch.embeddings is not None]
+    return Batch(
+        ids=joined([batch.ids for batch in batches]),
+        documents=joined([batch.documents for batch in batches]),
+        labels=joined([batch.labels for batch in batches]),
+        groups=joined([batch.groups for batch in batches]) if batches[0].groups else None,
+        dates=joined([batch.dates for batch in batches]) if batches[0].dates else None,
+        columns={name: joined([b.columns.get(name) for b in batches]) for name in columns},
+        number_formats={n: joined([b.number_formats.get(n) for b in batches]) for n in formats},
+        embeddings=np.concatenate(vectors) if vectors else None,
+    )
+
+
+def _merge(
+    corpus: Corpus,
+    layout: Layout,
+    whole: Batch,
+    labels: list[Labels],
+    sheets: Sequence[FilledSheet],
+    data: DataSettings,
+) -> None:
+    """Write the worksheets' answers into `labels`. A later one overrules an earlier one."""
+    finder = RowFinder(corpus.name, whole.ids, _texts(whole), own_ids=bool(layout.id_column))
+    marks = unlabelled_marks(ReadOptions(data))
+    for sheet in sheets:
+        name = sheet.table.name
+        known = set(chain.from_iterable(filter(None, set(labels))))
+        filled = sheet.rows(layout, known, "none" if data.label_separator == "none" else "|")
+        real = without_marks([row.labels for row in filled], marks)
+        filled = [replace(a, labels=b) for a, b in zip(filled, real, strict=True) if b is not None]
+        changed = []
+        for row, answer in finder.match(name, filled, corpus.notices).items():
+            if labels[row] is not None and not same_labels(answer, labels[row]):
+                changed.append(whole.ids[row])
+            labels[row] = answer
+        if not filled:
+            column = sheet.label_column(layout)
+            corpus.notices.append(f"{name}: nothing is filled in or changed under '{column}'.")
+        if changed:
+            corpus.notices.append(
+                f"{name}: it changes the label of {counted(len(changed), 'row')} "
+                f"(id {some(changed)})."
+            )
