@@ -1,6 +1,9 @@
 """The corpora that jobs run on. Files that they need are made once, in a cache folder."""
 
+import csv
+import json
 import os
+import re
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -30,9 +33,18 @@ class Part:
     labels: list[Any]
 
     def sample(self, size: int) -> "Part":
-        chosen = np.random.default_rng(0).permutation(len(self.texts))[:size]
-        texts, labels = [self.texts[i] for i in chosen], [self.labels[i] for i in chosen]
-        return Part(f"{self.name}-{size}", texts, labels)
+        return self.take(np.random.default_rng(0).permutation(len(self.texts))[:size], f"-{size}")
+
+    def few(self, each: int, seed: int = 0) -> "Part":
+        """A seeded draw of this many documents of each label."""
+        order = np.random.default_rng(seed).permutation(len(self.texts))
+        labels = np.array(self.labels)[order]
+        chosen = np.concatenate([order[labels == label][:each] for label in np.unique(labels)])
+        return self.take(chosen, f"-{each}-each-{seed}")
+
+    def take(self, rows: np.ndarray, suffix: str = "") -> "Part":
+        texts, labels = [self.texts[i] for i in rows], [self.labels[i] for i in rows]
+        return Part(self.name + suffix, texts, labels)
 
     def jsonl(self) -> Path:
         return write_jsonl(self.name, zip(self.texts, self.labels, strict=True))
@@ -57,10 +69,22 @@ def reuters() -> Split:
     def part(name: str) -> Part:
         batches = list(open_corpus(BUNDLED / f"corpora/reuters/{name}.jsonl.xz").batches())
         texts = [text for batch in batches for text in batch.documents]
-        labels = [list(row) for batch in batches for row in batch.labels or ()]
+        labels = [list(row or ()) for batch in batches for row in batch.labels or ()]
         return Part(f"reuters-{name}", texts, labels)  # type: ignore[arg-type]
 
     return Split("Reuters", part("train"), part("test"))
+
+
+@cache
+def banking() -> Split:
+    def part(name: str) -> Part:
+        with (shared_data() / "banking77" / f"{name}.csv").open(
+            encoding="utf-8", newline=""
+        ) as file:
+            _, *rows = csv.reader(file)
+        return Part(f"banking-{name}", [row[0] for row in rows], [row[1] for row in rows])
+
+    return Split("Banking77", part("train"), part("test"))
 
 
 @cache
@@ -74,6 +98,38 @@ def newsgroups() -> Split:
                 part.texts.append(file.read().decode("latin-1"))
                 part.labels.append(group)
     return Split("20 Newsgroups", **parts)
+
+
+def _nltk_records() -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    if "NLTK_DATA" not in os.environ:
+        raise Unavailable("set NLTK_DATA to a folder with NLTK's corpora, unpacked")
+
+    def lines(pattern: str) -> list[tuple[str, str]]:
+        paths = sorted(Path(os.environ["NLTK_DATA"], "corpora").glob(pattern))
+        return [
+            (line, p.name) for p in paths for line in p.read_text("latin-1").splitlines() if line
+        ]
+
+    tweets = [
+        (json.loads(line)["text"], name) for line, name in lines("twitter_samples/*e_tweets.json")
+    ]
+    # The tweets were labelled by their emoticons, which would give the label away.
+    yield "Tweets", [(re.sub(r"[:;=]-?\s?[()DPp]+", "", text), name) for text, name in tweets]
+    yield "Subjectivity", lines("subjectivity/*.5000")
+    yield "Pros and cons", [(re.sub("<.*?>", "", t), name) for t, name in lines("pros_cons/Int*")]
+    yield "Bug reports", lines("problem_reports/[a-z]*")
+    senses = "\n".join(line for line, _ in lines("senseval/line.pos"))
+    found = re.findall(r'(?s)senseid="(.*?)".*?<context>(.*?)</context>', senses)
+    yield "Senses of *line*", [(re.sub("<.*?>", " ", text), sense) for sense, text in found]
+
+
+def nltk_corpora() -> Iterator[Split]:
+    """Five corpora of NLTK's, each with a seeded quarter held out."""
+    from sklearn.model_selection import train_test_split
+
+    for name, records in _nltk_records():
+        halves = train_test_split(records, test_size=0.25, random_state=0)
+        yield Split(name, *(Part(name, *map(list, zip(*half, strict=True))) for half in halves))
 
 
 def generate(documents: int, labels: int, seed: int = 0) -> Iterator[tuple[str, str]]:

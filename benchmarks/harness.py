@@ -1,5 +1,6 @@
 """How a job is measured. Ours and the peer's always run in the same process run, in turn."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+
+from benchmarks.corpora import Unavailable
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,18 @@ def timed(call: Callable[[], Any], repeat: int = 5, patience: float = 3.0) -> Co
     return _best(once, repeat, patience)
 
 
-def python(*arguments: str | Path, repeat: int = 3, patience: float = 3.0) -> Cost:
+def python(
+    *arguments: str | Path,
+    repeat: int = 3,
+    patience: float = 3.0,
+    interpreter: str = sys.executable,
+) -> Cost:
     """A whole Python process, run in a new empty folder. Its result is its standard output."""
 
     def once() -> Cost:
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as output:
             start, peak = time.perf_counter(), 0
-            command = [sys.executable, *map(str, arguments)]
+            command = [interpreter, *map(str, arguments)]
             process = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
             while process.poll() is None:
                 with suppress(psutil.NoSuchProcess):
@@ -84,6 +92,17 @@ def python(*arguments: str | Path, repeat: int = 3, patience: float = 3.0) -> Co
             return Cost(seconds, peak / 1e6, output.read())
 
     return _best(once, repeat, patience)
+
+
+def peer_python(*arguments: str | Path, repeat: int = 3, patience: float = 3.0) -> Cost:
+    """A whole process in the environment of the peers that cannot share ours."""
+    return python(*arguments, repeat=repeat, patience=patience, interpreter=peer_interpreter())
+
+
+def peer_interpreter() -> str:
+    if not (interpreter := os.environ.get("TEXTSVM_PEER_PYTHON")):
+        raise Unavailable("set TEXTSVM_PEER_PYTHON to a Python that has this job's peer")
+    return interpreter
 
 
 def textsvm(*arguments: str | Path, repeat: int = 3, patience: float = 3.0) -> Cost:

@@ -1,7 +1,5 @@
-"""The default pipeline, and predicting with a model."""
+"""The default pipeline without its encoder, and predicting with a model."""
 
-import json
-import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -14,16 +12,18 @@ import numpy as np
 from scipy.sparse import csc_matrix, csr_matrix
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.corpora import Part, Split, Unavailable, newsgroups, reuters
+from benchmarks.corpora import Part, newsgroups, nltk_corpora, reuters
 from benchmarks.harness import Cost, Row, job, timed
 from benchmarks.jobs.pipeline import PEER, accuracy, peer_pipeline, sizes
 from textsvm import TextClassifier
 from textsvm.config import load_config
 from textsvm.evaluation.confidence import calibration_error
 from textsvm.runtime.parallel import thread_count
+
+WORDS = {"extends": "auto", "meaning": {"encoder": "none"}}
 
 
 def _tolerant_sum(matrix: csc_matrix, axis: int | None = None, **options: Any) -> Any:
@@ -49,9 +49,9 @@ def _train_fasttext(part: Part, epochs: int) -> Cost:
 
 @job
 def auto() -> Iterator[Row]:
-    """Training with no settings.
+    """Training on words alone.
 
-    `TextClassifier().fit` on the training part; quality is on the test part. Ours on Reuters is
+    `auto` with `meaning.encoder=none`, fitted from Python on the training part; quality is on the test part. Ours on Reuters is
     the mean of seeds 0 to 4. LibMultiLabel has a bias (`-B 1`). fastText is otherwise untuned,
     and its time leaves out preparing its input.
     """
@@ -71,7 +71,7 @@ def auto() -> Iterator[Row]:
                 Y, tfidf.fit_transform(train.texts), options="-B 1", verbose=False
             )
 
-    models = [TextClassifier(load_config("auto", {"seed": seed})) for seed in range(5)]
+    models = [TextClassifier(load_config(WORDS, {"seed": seed})) for seed in range(5)]
     seconds = np.mean([timed(partial(m.fit, train.texts, train.labels), 1).seconds for m in models])
     ours = np.mean([f1(binarizer.transform(m.predict(test.texts))) for m in models], axis=0)
     tfidf = TfidfVectorizer(sublinear_tf=True)
@@ -83,7 +83,7 @@ def auto() -> Iterator[Row]:
     )
 
     for split in sizes():
-        cost = timed(partial(TextClassifier().fit, split.train.texts, split.train.labels), 2)
+        cost = timed(partial(TextClassifier(WORDS).fit, split.train.texts, split.train.labels), 2)
         truth = np.array(split.test.labels)
         right = cost.result.predict(split.test.texts) == truth
         error = calibration_error(cost.result.predict_proba(split.test.texts).max(axis=1), right)
@@ -97,42 +97,18 @@ def auto() -> Iterator[Row]:
         yield Row("`auto`", split.name, cost, peer_name, peer, 1, note)
 
 
-def _nltk_corpora() -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    if "NLTK_DATA" not in os.environ:
-        raise Unavailable("set NLTK_DATA to a folder with NLTK's corpora, unpacked")
-
-    def lines(pattern: str) -> list[tuple[str, str]]:
-        paths = sorted(Path(os.environ["NLTK_DATA"], "corpora").glob(pattern))
-        return [
-            (line, p.name) for p in paths for line in p.read_text("latin-1").splitlines() if line
-        ]
-
-    tweets = [
-        (json.loads(line)["text"], name) for line, name in lines("twitter_samples/*e_tweets.json")
-    ]
-    # The tweets were labelled by their emoticons, which would give the label away.
-    yield "Tweets", [(re.sub(r"[:;=]-?\s?[()DPp]+", "", text), name) for text, name in tweets]
-    yield "Subjectivity", lines("subjectivity/*.5000")
-    yield "Pros and cons", [(re.sub("<.*?>", "", t), name) for t, name in lines("pros_cons/Int*")]
-    yield "Bug reports", lines("problem_reports/[a-z]*")
-    senses = "\n".join(line for line, _ in lines("senseval/line.pos"))
-    found = re.findall(r'(?s)senseid="(.*?)".*?<context>(.*?)</context>', senses)
-    yield "Senses of *line*", [(re.sub("<.*?>", " ", text), sense) for sense, text in found]
-
-
 @job
-def other_corpora() -> Iterator[Row]:
-    """No settings, on other corpora.
+def words_on_other_corpora() -> Iterator[Row]:
+    """Words alone, on other corpora.
 
     NLTK's corpora, with a seeded quarter held out. The peer's accuracy is the better, on that
     quarter, of words and word pairs. Its time is that of `GridSearchCV` choosing between the two
     and three values of C. `auto`'s candidates were chosen on samples of these corpora.
     """
     grid = {"tfidfvectorizer__ngram_range": [(1, 1), (1, 2)], "linearsvc__C": [0.3, 1, 3]}
-    for name, records in _nltk_corpora():
-        halves = train_test_split(records, test_size=0.25, random_state=0)
-        split = Split(name, *(Part(name, *map(list, zip(*half, strict=True))) for half in halves))
-        ours = timed(partial(accuracy, TextClassifier(), split), 1)
+    for split in nltk_corpora():
+        name = split.name
+        ours = timed(partial(accuracy, TextClassifier(WORDS), split), 1)
         peer = timed(partial(accuracy, GridSearchCV(peer_pipeline(), grid), split), 1)
         best = max(accuracy(peer_pipeline(ngram_range=(1, n)), split) for n in (1, 2))
         yield Row(

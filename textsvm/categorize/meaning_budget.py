@@ -80,7 +80,7 @@ def _choose_excerpting(
 
     plain, options = lengths(Excerpting(limits[0])), []
     for limit in limits:
-        if np.median(plain) < limit:
+        if not _is_long(plain, limit):
             options.append((Excerpting(limit), float(np.minimum(plain, limit).mean())))
         else:
             condensed = Excerpting(limit, tuple(sorted(stop_words(TextSettings()))))
@@ -88,3 +88,8 @@ def _choose_excerpting(
     # The longest that takes half the budget at most, or hardly more than the shortest does.
     affordable = max(settings.meaning.budget / 2 / len(dataset), 1.1 * options[-1][1])
     return next(option for option in options if option[1] <= affordable)
+
+
+def _is_long(lengths: np.ndarray, limit: int) -> bool:
+    """Whether most texts would be cut. All are then condensed, so that all are read alike."""
+    return bool(np.median(lengths) >= limit)

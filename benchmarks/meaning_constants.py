@@ -1,0 +1,90 @@
+"""The measurements behind meaning's constants: `python -m benchmarks.meaning_constants`.
+
+Only training parts are used. A third of each is held out; of 20 Newsgroups, the latest posts.
+"""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.corpora import Part, Split, banking, newsgroups, nltk_corpora
+from textsvm import TextClassifier
+from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.meaning_budget import known_word_share
+from textsvm.config import load_config
+from textsvm.corpus import memory_corpus
+from textsvm.encoders.hub import default_encoder
+
+#: Each trial changes settings (`meaning.*`) or constants (under `textsvm.categorize`).
+TRIALS: dict[str, dict[str, Any]] = {
+    "as shipped": {},
+    "words alone": {"meaning.encoder": "none"},
+    **{f"share {share}": {"meaning.share": share} for share in (0.2, 0.4, 0.7, 1.0)},
+    "joined": {"meaning.combine": "join"},
+    **{f"gamma {gamma}": {"learners.meaning_learner.GAMMA": gamma} for gamma in (0.5, 1.5)},
+    "C 1": {"learners.meaning_learner.C": 1.0},
+    "no names": {"meaning_choice._NAMED_UP_TO": 0},
+    "no skipping": {"blending._SKIPPING_CHANGES": 0},
+    "no prior": {"blending._PRIOR_WEIGHT": 1e-9},
+    "plain starts": {"meaning_budget._is_long": lambda *_: False},
+    "a third of the budget": {"meaning.budget": 100_000},
+}
+
+
+def development_splits() -> Iterator[Split]:
+    for part in (banking().train, *(split.train for split in nltk_corpora())):
+        shuffled = part.sample(7500)
+        yield _divided(shuffled, np.arange(len(shuffled.texts)) % 3 == 0)
+    posts = newsgroups().train  # In each group, they come in the order of their dates.
+    labels = np.array(posts.labels)
+    place = np.empty(len(labels))
+    for label in set(posts.labels):
+        place[labels == label] = np.linspace(0, 1, np.count_nonzero(labels == label))
+    yield _divided(posts, place > 2 / 3)
+
+
+def _divided(part: Part, held: np.ndarray) -> Split:
+    return Split(part.name, part.take(np.flatnonzero(~held)), part.take(np.flatnonzero(held)))
+
+
+def accuracy(train: Part, test: Part, trial: dict[str, Any]) -> float:
+    settings = {key: value for key, value in trial.items() if key.startswith("meaning.")}
+    with ExitStack() as stack:
+        for name in trial.keys() - settings.keys():
+            stack.enter_context(patch(f"textsvm.categorize.{name}", trial[name]))
+        model = TextClassifier(load_config("auto", settings)).fit(train.texts, train.labels)
+    # As a dataset, the held-out texts are encoded once for all the trials.
+    held = Dataset.read(memory_corpus(test.texts, test.labels), model.model_.settings)
+    best = model.classes_[model.model_.scores(held.documents).argmax(axis=1)]
+    return float(np.mean(best == np.array(test.labels)))
+
+
+def english_shares() -> Iterator[tuple[str, float]]:
+    samples = {split.name: split.train.texts for split in development_splits()}
+    for path in sorted(Path(os.environ["NLTK_DATA"], "corpora", "udhr").glob("*-Latin1")):
+        samples[path.name] = path.read_text("latin-1").splitlines()
+    for name, texts in samples.items():
+        dataset = Dataset.read(memory_corpus(texts, ["any"] * len(texts)), load_config({}))
+        yield name, known_word_share(dataset, default_encoder())
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    shares = sorted(english_shares(), key=lambda pair: -pair[1])[:20]
+    print("Words known to the encoder:", ", ".join(f"{n} {share:.2f}" for n, share in shares))
+    print("| Corpus | Training documents |", " | ".join(TRIALS), "|")
+    for split in development_splits():
+        for train in (
+            split.train.few(2),
+            split.train.few(10),
+            split.train.sample(300),
+            split.train,
+        ):
+            found = (f"{accuracy(train, split.test, trial):.3f}" for trial in TRIALS.values())
+            print(f"| {split.name} | {len(train.texts):,} |", " | ".join(found), "|", flush=True)
