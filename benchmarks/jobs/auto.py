@@ -51,9 +51,9 @@ def _train_fasttext(part: Part, epochs: int) -> Cost:
 def auto() -> Iterator[Row]:
     """Training on words alone.
 
-    `auto` with `meaning.encoder=none`, fitted from Python on the training part; quality is on the test part. Ours on Reuters is
-    the mean of seeds 0 to 4. LibMultiLabel has a bias (`-B 1`). fastText is otherwise untuned,
-    and its time leaves out preparing its input.
+    `auto` with `meaning.encoder=none`, fitted from Python; quality is on the test part. Ours on
+    Reuters is the mean of seeds 0 to 4. LibMultiLabel has a bias (`-B 1`). fastText is otherwise
+    untuned, and its time leaves out preparing its input.
     """
     from libmultilabel import linear
 

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from textsvm import TextClassifier, load
+from textsvm import TextClassifier, load, run
 from textsvm.categorize import meaning_choice
 from textsvm.config import load_config
-from textsvm.errors import ConfigError
+from textsvm.errors import ConfigError, DataError
 from textsvm.features.document_set import Documents
+from textsvm.runtime.cluster import connected
 
 
 def fit(config, texts, labels, **changes):
@@ -143,3 +144,32 @@ def test_without_validation_a_named_encoder_takes_the_prior(toy, paraphrases, mo
 def test_a_search_cannot_vary_meaning():
     with pytest.raises(ConfigError, match="cannot vary"):
         load_config({"search": {"grid": {"meaning.share": [0.2, 0.5]}}})
+
+
+def test_the_users_own_vectors_stand_in_for_an_encoder(tmp_path, paraphrases):
+    chance = np.random.default_rng(0)
+    for seed, part in enumerate(("train", "test")):
+        texts, labels = paraphrases(90, seed)
+        rows = "".join(f"{text},{label}\n" for text, label in zip(texts, labels, strict=True))
+        (tmp_path / f"{part}.csv").write_text(f"text,label\n{rows}")
+        np.save(tmp_path / part, np.tile(np.eye(3, 8), (30, 1)) + chance.normal(5, 0.1, (90, 8)))
+    data = {part: str(tmp_path / f"{part}.csv") for part in ("train", "test")}
+    vectors = {part: str(tmp_path / f"{part}.npy") for part in data}
+    done = run({"data": data | {"vectors": vectors}, "report": {"page": False}}, out=tmp_path / "o")
+    assert done.results["metrics"]["accuracy"] > 0.97
+    assert b'.npy"' not in (tmp_path / "o/model.tsvm").read_bytes()
+    with pytest.raises(DataError, match="vectors"):
+        load(tmp_path / "o/model.tsvm").predict(["filla"])
+
+
+def test_a_cluster_encodes_and_gives_the_same_model(toy, paraphrases):
+    distributed = pytest.importorskip("distributed")
+    texts, labels = paraphrases(300)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://"}
+    with (
+        distributed.LocalCluster(n_workers=2, processes=False, **options) as workers,
+        connected(workers.scheduler_address),
+    ):
+        spread = fit(toy, texts, labels).decision_function(texts)
+        done = [kind.name for kind in workers.scheduler.task_prefixes.values()]
+    assert done and np.array_equal(spread, fit(toy, texts, labels).decision_function(texts))
