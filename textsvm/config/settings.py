@@ -62,6 +62,11 @@ class Settings(TaskSettings):
         description="Multi-label data: give each document its best label at least, "
         "if every training document has one.",
     )
+    self_training: Literal["none", "auto"] = Field(
+        "none",
+        description="`auto` also learns from the rows without a label, by guessed labels, where "
+        "that helps.",
+    )
     precision: Fraction | None = Field(
         None, description="Abstain where unsure, so that this share of the other answers is right."
     )
