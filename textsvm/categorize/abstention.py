@@ -35,10 +35,15 @@ class Abstention:
 def find_cutoff(
     confidence: np.ndarray, right: np.ndarray, target: float
 ) -> tuple[float, Abstention]:
-    """The lowest confidence at which answers are shown to reach the target, or `NEVER`."""
+    """The lowest confidence at which answers are shown to reach the target, or `NEVER`.
+
+    A document of confidence 0 is never answered.
+    """
     order = np.argsort(-confidence, kind="stable")
     # Documents of equal confidence are answered together or not at all.
-    answered = np.flatnonzero(np.diff(confidence[order], append=-1.0) < 0) + 1
+    answered = np.flatnonzero(np.diff(confidence[order], append=0.0) < 0) + 1
+    if not len(answered):
+        return NEVER, Abstention(target, 0.0, 0.0, 2 * len(right))
     errors = np.cumsum(~right[order])[answered - 1]
     starts = _starts(answered, target)
     risk = RISK / len(starts)

@@ -221,6 +221,7 @@ class _Trial:
             labels=part.labels,
             extra=len(names),
             learner=meaning_learner.learn,
+            weights=part.weights,
         )
         return training, settings
 

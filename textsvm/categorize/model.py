@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from textsvm.categorize.calibration import Calibration
+from textsvm.categorize.drift import UsualAnswers
 from textsvm.categorize.explanations import Explainer, Explanation, strongest_terms
+from textsvm.categorize.familiarity import Familiarity, doubted
 from textsvm.categorize.meaning_stage import MeaningStage
 from textsvm.categorize.pipeline import Pipeline
 from textsvm.categorize.summary import TrainingSummary
@@ -18,6 +21,13 @@ from textsvm.features.document_set import AnyDocuments, Documents
 from textsvm.features.terms import TermBlock
 from textsvm.text.marking import locate
 from textsvm.text.stored import library_notices
+
+
+class Assessment(NamedTuple):
+    #: Float32, shape (documents, labels).
+    scores: np.ndarray
+    #: Whether each document is unlike the training data.
+    unfamiliar: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,9 @@ class Model:
     calibration: Calibration | None
     #: The confidence under which an answer needs review.
     cutoff: float
+    familiarity: Familiarity
+    #: What drift is measured against. None if no documents were held out.
+    usual: UsualAnswers | None
     summary: TrainingSummary
 
     @property
@@ -70,31 +83,45 @@ class Model:
         scores = self.pipeline.score_documents(documents)
         return self.meaning.refine(documents, scores) if self.meaning else scores
 
+    def assess(self, documents: AnyDocuments) -> Assessment:
+        """The scores, and the marks that `decide`, `probabilities` and `needs_review` heed."""
+        documents = Documents.of(documents)
+        vectors = self.pipeline.vectors(self.pipeline.prepare(documents))
+        word_scores = self.pipeline.scorer.scores(vectors)
+        scores = self.meaning.refine(documents, word_scores) if self.meaning else word_scores
+        featureless = np.diff(vectors.indptr) == 0
+        unlike = self.familiarity.unfamiliar(documents, word_scores, scores)
+        return Assessment(scores, featureless | unlike)
+
     def without_features(self, documents: Documents) -> np.ndarray:
         """Which documents have no word, or other feature, that the model knows."""
         return np.diff(self.pipeline.vectors(self.pipeline.prepare(documents)).indptr) == 0
 
-    def decide(self, scores: np.ndarray) -> np.ndarray:
+    def decide(self, scores: np.ndarray, unfamiliar: np.ndarray | None = None) -> np.ndarray:
         """Which labels each document gets. Where the model abstains, it gets none."""
         chosen = self.rule.decide(scores)
         if self.abstains:
-            chosen[self.needs_review(scores)] = False
+            chosen[self.needs_review(scores, unfamiliar)] = False
         return chosen
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+    def probabilities(self, scores: np.ndarray, unfamiliar: np.ndarray | None = None) -> np.ndarray:
         if self.calibration is None:
             raise TextSVMError(
                 "This model has no probabilities, as no documents were held out to learn them. "
                 "Train it with validation.folds: auto, on several distinct documents a label."
             )
-        return self.calibration.probabilities(self.rule.margins(scores))
+        probabilities = self.calibration.probabilities(self.rule.margins(scores))
+        if unfamiliar is None:
+            return probabilities
+        return doubted(probabilities, unfamiliar, 0 if self.multilabel else 1 / len(self.labels))
 
-    def needs_review(self, scores: np.ndarray) -> np.ndarray:
+    def needs_review(self, scores: np.ndarray, unfamiliar: np.ndarray | None = None) -> np.ndarray:
         """Whether each answer is unsure. Without probabilities, none can be called sure."""
         if self.calibration is None:
             return np.ones(len(scores), bool)
         margins, chosen = self.rule.margins(scores), self.rule.decide(scores)
-        return self.calibration.confidence(margins, chosen) < self.cutoff
+        unsure = self.calibration.confidence(margins, chosen) < self.cutoff
+        return unsure if unfamiliar is None else unsure | unfamiliar
 
     def explain(
         self,

@@ -1,18 +1,22 @@
 """Model files: one zip of a JSON manifest and `.npy` arrays. Opening one runs no code."""
 
 import hashlib
+import io
 import json
+import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from textsvm import __version__
 from textsvm.categorize.calibration import Calibration
+from textsvm.categorize.drift import UsualAnswers
+from textsvm.categorize.familiarity import Familiarity
 from textsvm.categorize.learners import SCORERS
 from textsvm.categorize.meaning_stage import Blend, EncodedExamples, MeaningStage
 from textsvm.categorize.migrations import FORMAT, migrate
@@ -28,45 +32,95 @@ from textsvm.files.storage import replacing
 from textsvm.numerics.rows import checked
 
 Arrays = Mapping[str, np.ndarray]
+#: A path, or a file that is open in binary mode.
+Place = str | os.PathLike[str] | BinaryIO
 _MANIFEST = "manifest.json"
+#: A model's id is the start of its checksum.
+_ID_LENGTH = 16
 #: What a model does not need, and which could name the trainer's files.
 _LEFT_OUT: dict[str, Any] = {
-    "data": {"train", "test", "validation"},
+    "data": {"train", "test", "validation", "vectors"},
     **dict.fromkeys(["search", "compare", "report"], True),
 }
 
 
-def save_model(model: Model, path: str | Path) -> None:
-    """Write the file whole, or leave what was there."""
+class StoredModel(NamedTuple):
+    model: Model
+    id: str
+
+
+def model_id(model: Model) -> str:
+    """The id that the model's file will have. It depends on the content alone."""
+    return _digest(_manifest(model), _arrays(model))[:_ID_LENGTH]
+
+
+def save_model(model: Model, place: Place) -> None:
+    """At a path, write the file whole or leave what was there."""
     if callable(model.settings.text.tokenizer):
         raise ModelFileError(
-            f"{path}: a model with a callable tokenizer cannot be saved, as a model file holds no "
-            "code. Use the built-in tokenizer or an NLTK one."
+            f"{_name(place)}: a model with a callable tokenizer cannot be saved, as a model file "
+            "holds no code. Use the built-in tokenizer or an NLTK one."
         )
-    manifest, arrays = _manifest(model), _arrays(model)
-    manifest["sha256"] = _digest(manifest, arrays)
-    with replacing(Path(path)) as partial, zipfile.ZipFile(partial, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
-                np.lib.format.write_array(file, array, allow_pickle=False)
+    if isinstance(place, str | os.PathLike):
+        with replacing(Path(place)) as partial:
+            _write(model, partial)
+    else:
+        # A zip that is written straight to a stream has other bytes.
+        content = io.BytesIO()
+        _write(model, content)
+        _binary(place).write(content.getvalue())
 
 
-def load_model(path: str | Path) -> Model:
+def load_model(place: Place) -> Model:
+    return open_model(place).model
+
+
+def open_model(place: Place) -> StoredModel:
+    name = _name(place)
     try:
-        return _assemble(*migrate(*_read(path)))
+        with _seekable(place) as file:
+            manifest, arrays, digest = _read(file, name)
+        return StoredModel(_assemble(*migrate(manifest, arrays)), digest[:_ID_LENGTH])
     except ModelFileError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         remedy = "Give a file that 'textsvm train' wrote, or the model.tsvm of a run."
-        raise ModelFileError(f"{path}: cannot open it ({error.strerror}). {remedy}") from error
+        raise ModelFileError(f"{name}: cannot open it ({error.strerror}). {remedy}") from error
     # Damage can surface from zip, JSON, NumPy or any check, as any kind of exception.
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise ModelFileError(
-            f"{path}: not a whole textsvm model; it is cut short, altered or another kind of file "
+            f"{name}: not a whole textsvm model; it is cut short, altered or another kind of file "
             f"({cause}). Copy it again, or train it again."
         ) from error
+
+
+def _name(place: Place) -> str:
+    if isinstance(place, str | os.PathLike):
+        return os.fspath(place)
+    return str(getattr(place, "name", "the file"))
+
+
+def _binary(file: Any) -> BinaryIO:
+    if isinstance(file, io.TextIOBase):
+        raise ModelFileError(f"{_name(file)}: a model is not text. Open it with 'rb' or 'wb'.")
+    return file
+
+
+def _seekable(place: Place) -> BinaryIO:
+    if isinstance(place, str | os.PathLike):
+        return Path(place).open("rb")
+    return io.BytesIO(_binary(place).read())
+
+
+def _write(model: Model, file: Path | BinaryIO) -> None:
+    manifest, arrays = _manifest(model), _arrays(model)
+    manifest["sha256"] = _digest(manifest, arrays)
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, array, allow_pickle=False)
 
 
 def _manifest(model: Model) -> dict[str, Any]:
@@ -105,6 +159,9 @@ def _arrays(model: Model) -> Arrays:
         second = {**stage.pipeline.blocks, "scorer": stage.pipeline.scorer}
         owners |= {f"second.{name}": owner for name, owner in second.items()}
         owners["second.examples"] = stage.examples
+    owners["familiarity"] = model.familiarity
+    if model.usual:
+        owners["usual"] = model.usual
     arrays = {"thresholds": model.rule.thresholds}
     for prefix, owner in owners.items():
         arrays |= {f"{prefix}.{name}": array for name, array in owner.arrays().items()}
@@ -116,22 +173,25 @@ def _under(owner: str, arrays: Arrays) -> Arrays:
     return {name[len(prefix) :]: each for name, each in arrays.items() if name.startswith(prefix)}
 
 
-def _read(path: str | Path) -> tuple[dict[str, Any], Arrays]:
-    with zipfile.ZipFile(path) as archive:
+def _read(file: BinaryIO, shown: str) -> tuple[dict[str, Any], Arrays, str]:
+    """The manifest, the arrays and their checksum."""
+    size = file.seek(0, os.SEEK_END)
+    with zipfile.ZipFile(file) as archive:
         # Ours are not compressed, so one that unpacks to far more than its size is not ours.
-        if sum(entry.file_size for entry in archive.filelist) > 100 * Path(path).stat().st_size:
+        if sum(entry.file_size for entry in archive.filelist) > 100 * size:
             raise ValueError("it unpacks to an implausible size")
         manifest = json.loads(archive.read(_MANIFEST))
         if manifest["format"] > FORMAT:
             raise ModelFileError(
-                f"{path}: this model has the newer format {manifest['format']}, and this "
+                f"{shown}: this model has the newer format {manifest['format']}, and this "
                 f"textsvm reads up to {FORMAT}. Upgrade textsvm."
             )
         names = [name for name in archive.namelist() if name != _MANIFEST]
         arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
-    if manifest.pop("sha256") != _digest(manifest, arrays):
+    digest = manifest.pop("sha256")
+    if digest != _digest(manifest, arrays):
         raise ValueError("its checksum does not match")
-    return manifest, arrays
+    return manifest, arrays, digest
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
@@ -168,6 +228,8 @@ def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
         rule=rule,
         calibration=manifest["calibration"] and Calibration(**manifest["calibration"]),
         cutoff=float(manifest["cutoff"]),
+        familiarity=Familiarity.from_arrays(_under("familiarity", arrays), settings),
+        usual=UsualAnswers.from_arrays(_under("usual", arrays), len(labels)),
         summary=summary,
     )
 

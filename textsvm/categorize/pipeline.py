@@ -70,6 +70,8 @@ class TrainingInputs:
     extra: int = 0
     #: If not the one that the settings name.
     learner: Learner | None = None
+    #: A factor on each document's errors. None if all count alike.
+    weights: np.ndarray | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> "TrainingInputs":
@@ -78,7 +80,7 @@ class TrainingInputs:
             for name, kind in BLOCKS.items()
         }
         inputs = {name: each for name, each in prepared.items() if each is not None}
-        return cls(inputs, dataset.targets, dataset.labels)
+        return cls(inputs, dataset.targets, dataset.labels, weights=dataset.weights)
 
 
 def fit_pipeline(
@@ -95,11 +97,15 @@ def fit_pipeline(
     parts = _transform(blocks, training.inputs, rows)
     targets = training.targets if rows is None else training.targets.take(rows)
     members = targets.transposed()
+    weights = None
+    if training.weights is not None:  # The extra examples count as one document each.
+        weights = np.append(training.weights, np.ones(training.extra))
     problem = Problem(
         rows=side_by_side(parts),
         members=members,
         view=_label_view(list(blocks.values()), parts, settings),
         class_weights=_class_weights(settings.model, members, training.labels),
+        sample_weights=weights if weights is None or rows is None else weights[rows],
         seed=settings.seed,
     )
     learn = training.learner or find_learner(settings.model.learner)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from textsvm.categorize.abstention import Abstention
+from textsvm.categorize.origin import Origin
 from textsvm.config.section import Changes
 from textsvm.evaluation.metrics import count, decision_metrics
 
@@ -78,6 +79,8 @@ class TrainingSummary:
     quality: Quality | None = None
     abstention: Abstention | None = None
     meaning: MeaningSummary | None = None
+    #: Format 1 has none.
+    origin: Origin | None = None
     #: The form in which labels came from Python, so that answers can go back in it.
     python_labels: dict[str, Any] | None = None
 

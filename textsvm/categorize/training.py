@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from textsvm.categorize.abstention import REVIEW_BELOW, Abstention, find_cutoff
 from textsvm.categorize.calibration import Calibration, calibrate
 from textsvm.categorize.candidates import Validated, choose_settings
 from textsvm.categorize.column_advice import column_advice
 from textsvm.categorize.costs import require_memory
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.drift import usual_answers
+from textsvm.categorize.familiarity import learn_familiarity
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Diagnostics, Learned
 from textsvm.categorize.meaning_choice import choose_meaning
 from textsvm.categorize.model import Model
+from textsvm.categorize.origin import origin_of
 from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
 from textsvm.categorize.search import Trial
 from textsvm.categorize.splits import ValidationPlan, plan_validation
@@ -59,11 +64,11 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
     if plan is None and settings.precision:
         raise ConfigError("precision: it needs held-out documents, and there are none.")
     found = choose_settings(dataset, plan, settings) if plan else None
-    settings, validated = (found.settings, found.outcome) if found else (settings, None)
-    meaning = choose_meaning(dataset, settings, plan, validated)
-    if meaning.stage:
-        validated = meaning.validated
-    trust = _learn_trust(validated, settings, plan) if plan and validated else _Trust()
+    settings, words = (found.settings, found.outcome) if found else (settings, None)
+    meaning = choose_meaning(dataset, settings, plan, words)
+    validated = meaning.validated if meaning.stage else words
+    familiarity, unfamiliar = learn_familiarity(dataset, settings, plan, words, validated)
+    trust = _learn_trust(validated, unfamiliar, settings, plan) if plan and validated else _Trust()
     del plan  # It may hold a sample's tokens and counts.
 
     pipeline, learned = _fit_all(dataset, settings)
@@ -75,6 +80,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         quality=trust.quality,
         abstention=trust.abstention,
         meaning=meaning.summary,
+        origin=origin_of(dataset, encodes=bool(meaning.stage and meaning.stage.block.embedder)),
     )
     model = Model(
         settings=settings,
@@ -85,6 +91,8 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         rule=validated.rule if validated else learn_rule(dataset, settings, None),
         calibration=trust.calibration,
         cutoff=trust.cutoff,
+        familiarity=familiarity,
+        usual=usual_answers(dataset, validated, unfamiliar),
         summary=summary,
     )
     diagnostics = learned.diagnose(dataset.ids, dataset.labels) if learned.diagnose else None
@@ -110,7 +118,9 @@ def _check(dataset: Dataset, settings: Settings) -> None:
         raise DataError(f"{dataset.corpus.name}: the documents have {found}. Two are needed.")
 
 
-def _learn_trust(validated: Validated, settings: Settings, plan: ValidationPlan) -> _Trust:
+def _learn_trust(
+    validated: Validated, unfamiliar: np.ndarray, settings: Settings, plan: ValidationPlan
+) -> _Trust:
     rule, truth, chosen = validated.rule, validated.held_out.truth, validated.chosen
     margins = rule.margins(validated.held_out.scores)
     quality = None
@@ -120,6 +130,8 @@ def _learn_trust(validated: Validated, settings: Settings, plan: ValidationPlan)
     if settings.precision is None:
         return _Trust(quality, calibration)
     confidence, right = calibration.confidence(margins, chosen), (chosen == truth).all(axis=1)
+    # Unfamiliar documents get no answer, so the precision is that of the others.
+    confidence[unfamiliar] = 0
     return _Trust(quality, calibration, *find_cutoff(confidence, right, settings.precision))
 
 

@@ -123,5 +123,6 @@ def _part_of(batch: Batch, span: slice, columns: set[str | None]) -> Batch:
             else documents[span]
         ),
         columns={name: cells[span] for name, cells in batch.columns.items() if name in columns},
+        embeddings=None if batch.embeddings is None else batch.embeddings[span],
         number_formats={name: codes[span] for name, codes in batch.number_formats.items()},
     )
