@@ -68,6 +68,17 @@ class MeaningSummary:
 
 
 @dataclass(frozen=True)
+class SelfTrainingSummary:
+    #: How many unlabelled rows were looked at, and how many were learned from by a guessed label.
+    unlabelled: int
+    guessed: int = 0
+    #: Why none was.
+    left_out: str | None = None
+    #: Accuracy or, on multi-label data, micro F1 on the same held-out documents without them.
+    labelled_alone: float | None = None
+
+
+@dataclass(frozen=True)
 class TrainingSummary:
     #: The name of the config.
     pipeline: str
@@ -81,6 +92,7 @@ class TrainingSummary:
     meaning: MeaningSummary | None = None
     #: Format 1 has none.
     origin: Origin | None = None
+    self_training: SelfTrainingSummary | None = None
     #: The form in which labels came from Python, so that answers can go back in it.
     python_labels: dict[str, Any] | None = None
 

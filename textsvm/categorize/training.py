@@ -20,6 +20,7 @@ from textsvm.categorize.model import Model
 from textsvm.categorize.origin import origin_of
 from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
 from textsvm.categorize.search import Trial
+from textsvm.categorize.self_training import self_train
 from textsvm.categorize.splits import ValidationPlan, plan_validation
 from textsvm.categorize.summary import Quality, TrainingSummary
 from textsvm.categorize.thresholds import learn_rule
@@ -67,11 +68,13 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
     settings, words = (found.settings, found.outcome) if found else (settings, None)
     meaning = choose_meaning(dataset, settings, plan, words)
     validated = meaning.validated if meaning.stage else words
+    taught = self_train(dataset, settings, plan, meaning, validated)
+    meaning, validated = taught.meaning, taught.validated
     familiarity, unfamiliar = learn_familiarity(dataset, settings, plan, words, validated)
     trust = _learn_trust(validated, unfamiliar, settings, plan) if plan and validated else _Trust()
     del plan  # It may hold a sample's tokens and counts.
 
-    pipeline, learned = _fit_all(dataset, settings)
+    pipeline, learned = _fit_all(taught.dataset, settings)
     summary = TrainingSummary(
         pipeline=settings.name,
         documents=len(dataset),
@@ -81,6 +84,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         abstention=trust.abstention,
         meaning=meaning.summary,
         origin=origin_of(dataset, encodes=bool(meaning.stage and meaning.stage.block.embedder)),
+        self_training=taught.summary,
     )
     model = Model(
         settings=settings,
@@ -95,7 +99,8 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         usual=usual_answers(dataset, validated, unfamiliar),
         summary=summary,
     )
-    diagnostics = learned.diagnose(dataset.ids, dataset.labels) if learned.diagnose else None
+    ids = taught.dataset.ids
+    diagnostics = learned.diagnose(ids, dataset.labels) if learned.diagnose else None
     return Training(
         model=model,
         held_out=validated.held_out if validated else None,

@@ -7,7 +7,7 @@ import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
-from textsvm.categorize.summary import MeaningSummary, Quality
+from textsvm.categorize.summary import MeaningSummary, Quality, SelfTrainingSummary
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.messages import some
 from textsvm.errors import TextSVMError, suggest
@@ -46,6 +46,8 @@ def describe_training(model: Model) -> None:
         fact("Chose", _assignments(summary.chosen))
     if summary.meaning:
         fact("Meaning", _meaning(summary.meaning))
+    if summary.self_training:
+        fact("Guessed", _self_training(summary.self_training))
     fact("Expect", _expectation(summary.quality, model) if summary.quality else "not measured")
     if (abstention := summary.abstention) and abstention.coverage:
         fact(
@@ -67,6 +69,15 @@ def _meaning(meaning: MeaningSummary) -> str:
     line += f"; learned from {meaning.documents:,} documents"
     if meaning.words_alone is not None:
         line += f"; words alone reached {meaning.words_alone:.3f}"
+    return line
+
+
+def _self_training(taught: SelfTrainingSummary) -> str:
+    if taught.left_out:
+        return f"no labels for {taught.unlabelled:,} unlabelled rows, as {taught.left_out}"
+    line = f"labels for {taught.guessed:,} of {taught.unlabelled:,} unlabelled rows, to learn from"
+    if taught.labelled_alone is not None:
+        line += f"; the labelled rows alone reached {taught.labelled_alone:.3f}"
     return line
 
 
