@@ -153,3 +153,12 @@ def test_a_large_folder_may_hold_one_file_in_another_encoding(save, read, tmp_pa
     for number in range(200):
         save(f"b/{number}.txt", "fine")
     assert "a/odd.txt" in read(tmp_path).notices
+
+
+def test_the_extreme_classification_format_counts_its_documents(save):
+    rows = "3,17 0:0.5 9:1.2\n 2:1\n \n4 1:1\n"
+    (batch,) = open_corpus(save("train.txt", "4 10 18\n" + rows)).batches()
+    assert batch.labels == [("3", "17"), (), (), ("4",)]
+    assert batch.documents.indices.tolist() == [0, 9, 2, 1]
+    with pytest.raises(DataError, match="says 5 documents, but there are 4"):
+        list(open_corpus(save("train.txt", "5 10 18\n" + rows)).batches())

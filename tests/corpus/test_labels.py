@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from textsvm.corpus import number_labels
-from textsvm.corpus.labels import MOST_LABELS
 from textsvm.errors import DataError
 
 
@@ -31,9 +30,14 @@ def test_test_labels_take_the_known_spelling_and_order():
     assert len(found.targets.indices) == 3
 
 
-def test_too_many_labels_are_refused():
+def test_spaces_between_levels_make_no_difference():
+    assert len(number_labels(single("Billing>Refunds", "Billing > Refunds")).names) == 1
+
+
+def test_too_many_labels_are_refused(monkeypatch):
+    monkeypatch.setattr("textsvm.corpus.labels.MOST_LABELS", 10)
     with pytest.raises(DataError, match="limit"):
-        number_labels(single(*map(str, range(MOST_LABELS + 1))))
+        number_labels(single(*map(str, range(11))))
 
 
 @given(st.lists(st.lists(st.sampled_from("aAbc")).map(tuple), min_size=1))

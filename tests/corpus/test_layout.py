@@ -163,3 +163,15 @@ def test_a_late_cell_with_several_labels_is_split(save, read, small_blocks):
 def test_a_blank_row_among_zeros_and_ones_is_unlabelled(save, read):
     path = save("a.csv", "text,a,b\none,1,0\ntwo,,\nthree,0,0\nfour,0,1\n")
     assert read(path, every_row=True).labels == [("a",), None, (), ("b",)]
+
+
+def test_each_column_of_labels_is_also_given_by_itself(save):
+    path = save("a.csv", "text,top,sub\none,a,x\ntwo,,\nthree,b,TBD\n")
+    data = DataSettings(label_columns=("top", "sub"), unlabelled="TBD")
+    (batch,) = open_corpus(path, data).batches()
+    assert batch.labels_by_column == [[("a",), ("b",)], [("x",), None]]
+
+
+def test_a_predicted_level_is_our_own_column(save, read):
+    table = FRAME[["Message", "Team"]].assign(labels="a", needs_review="no", predicted_Team=TEAMS)
+    assert read(save("a.csv", table.to_csv(index=False))).layout.label_columns == ("Team",)

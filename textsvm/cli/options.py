@@ -83,6 +83,9 @@ reading = _together(
 labels = _together(
     _setting("--label", "label_columns", "COLUMN", "The column of labels. Repeat for 0/1 columns."),
     _setting("--label-separator", "label_separator", "TEXT", "Split label cells at this, or none."),
+    _setting(
+        "--level-separator", "level_separator", "TEXT", "What parts a label's levels, or none."
+    ),
     _setting("--unlabelled", "unlabelled", "LABEL", "A label that means unlabelled. Repeatable."),
 )
 feature_columns = _setting(

@@ -74,6 +74,11 @@ class DataSettings(Section):
     label_separator: _Mark | None = Field(
         None, description="What separates several labels in a cell, or `none` to keep cells whole."
     )
+    level_separator: _Mark | None = Field(
+        None,
+        description="What separates the levels of a label, as `.` in `comp.sys.mac`; or `none` "
+        "for flat labels. By default `>`, if the labels have it.",
+    )
     unlabelled: Names = Field(
         (), description="Labels that mean 'not labelled yet', such as `TBD`; or `none`."
     )

@@ -56,11 +56,14 @@ class LabelReader:
                 tuple(compress(self.columns, row)) if row.count(None) < len(row) else blank
                 for row in states
             ]
-        columns = [self._column(table, chunk, name) for name in self.columns]
+        columns = self.by_column(table, chunk)
         if len(columns) == 1:
             return columns[0]
         filled = ([cell for cell in row if cell is not None] for row in zip(*columns, strict=True))
         return [tuple(chain(*row)) if row else None for row in filled]
+
+    def by_column(self, table: SourceTable, chunk: Chunk) -> list[list[Labels]]:
+        return [self._column(table, chunk, name) for name in self.columns]
 
     def _states(self, table: SourceTable, chunk: Chunk, name: str) -> list[bool | None]:
         """Whether each cell of a column is on. A blank one is None."""
@@ -216,7 +219,7 @@ def with_separator(
     earlier = options.model.label_separator
     marks = [*filter(None, [earlier]), *"|;,", *" " * (plural or table.layout.header == 0)]
     kept_whole = []
-    for mark in marks:
+    for mark in (mark for mark in marks if mark != options.data.level_separator):
         joined = {cell: count for cell, count in cells.items() if mark in cell.strip()}
         if not joined or not set(map(label_key, known)).isdisjoint(map(label_key, joined)):
             continue

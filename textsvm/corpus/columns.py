@@ -91,12 +91,12 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
             _recalled_text(table, rest, options, recalled) if trained else _find_text(table, rest)
         )
     if options.labelled and not table.named:
-        if "labels" not in table.header:
+        if "labels" not in table.header and not options.may_lack_labels:
             raise DataError(
                 f"{table.name}: this file has no labels, only plain lines of text. Give a table "
                 "with a column of labels. If it is one, give --format csv."
             )
-        labels = ["labels"]
+        labels = ["labels"] * ("labels" in table.header)
     elif options.labelled and not labels:
         free = {name: cells for name, cells in free.items() if name not in text}
         labels = _labels(table, free, options, recalled, features.values())
@@ -291,12 +291,12 @@ def _labels(
         found = _called(features, {"label", "labels"}) or _guess_labels(
             table, free, options, answers
         )
-        if earlier and list(earlier) != found:
+        if earlier and found and list(earlier) != found:
             table.notices.append(
                 f"{table.name}: there is no column {quoted(earlier, 5)}, so the labels are taken "
                 f"from {quoted(found, 5)}."
             )
-    if answers:
+    if answers and found:
         table.notices.append(
             f"{table.name}: the labels are taken from {quoted(found, 5)}, and not from "
             f"{quoted(answers)}, which textsvm wrote."
@@ -334,6 +334,13 @@ def _guess_labels(
             known = set(map(label_key, options.labels))
             telling = [name for name in filled if _holds_any(filled[name], known)]
             found = telling if telling or options.model.label_columns else found
+    if options.may_lack_labels and len(found) != 1 and not _called(found, LABEL_NAMES):
+        if found:
+            table.notices.append(
+                f"{table.name}: read as unlabelled. If one of {quoted(found, 5)} holds the labels, "
+                f"name it with {_LABEL_FLAG}."
+            )
+        return []
     if len(found) != 1:
         cause = "it is not clear which column holds" if found else "no column seems to hold"
         ours = f" textsvm wrote {quoted(answers)} itself, and takes it only if it is named."

@@ -165,7 +165,9 @@ class _Documents:
             kept += len(ids)
             if ids:
                 vectors = self.embeddings.read(chunk, rows) if self.embeddings else None
-                yield replace(self._batch(chunk, ids, texts, labels), embeddings=vectors)
+                batch = self._batch(chunk, ids, texts, labels)
+                by_column = self._labels_by_column(reader, chunk)
+                yield replace(batch, embeddings=vectors, labels_by_column=by_column)
         if self.embeddings:
             self.embeddings.check_count(count)
         self._report(kept, textless, unlabelled, seen)
@@ -183,6 +185,14 @@ class _Documents:
             dates = read_dates(table, chunk, columns.date, self.date_format)
         names = {name: name for name in table.header} | dict(columns.features)
         return Batch(ids, texts, labels, groups, dates, _Cells(chunk, names), chunk.number_formats)
+
+    def _labels_by_column(
+        self, reader: LabelReader | None, chunk: Chunk
+    ) -> list[Sequence[Labels]] | None:
+        if reader is None or reader.switches or len(reader.columns) == 1:
+            return None
+        marks = unlabelled_marks(self.options)
+        return [without_marks(labels, marks) for labels in reader.by_column(self.table, chunk)]
 
     def _texts(self, chunk: Chunk) -> Sequence[str]:
         parts = [_text_column(self.table, chunk, name) for name in self.columns.text]

@@ -105,7 +105,8 @@ def _recognize(opening: str, options: ReadOptions, *, tsv: bool) -> Format:
         return "arff"
     if 2 * sum("__label__" in line for line in top) > len(top):
         return "fasttext"
-    if ":" in opening and all(map(_LIBSVM_LINE.fullmatch, top)):
+    counts = bool(re.match(r"\d+ \d+ \d+ *\n", opening))  # Extreme classification's first line.
+    if ":" in opening and all(map(_LIBSVM_LINE.fullmatch, top[counts:])):
         return "libsvm"
     data, model = options.data, options.model
     if model.vectors and all(re.search(r"(^|\s)\d+:\S", line) for line in top):

@@ -14,7 +14,7 @@ from textsvm.errors import DataError
 if TYPE_CHECKING:
     from textsvm.numerics.rows import Rows
 
-MOST_LABELS = 50_000
+MOST_LABELS = 1_000_000
 _WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?(?:e\+00)?")
 
 
@@ -29,6 +29,7 @@ class Labelling:
 def label_key(name: str) -> str:
     """What the spellings of one label share. `007` and `7` differ, as do `1.10` and `1.1`."""
     folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    folded = folded.replace(" >", ">").replace("> ", ">")  # Between the levels of a label.
     if folded.endswith(".") and folded[-2:-1].isalpha():
         return folded[:-1]
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(folded)) else folded

@@ -1,6 +1,8 @@
 """LIBSVM and SVMlight files: `label[,label...] index:value ...`.
 
 A column keeps the file's own index, so files that count from 0 and from 1 both read rightly.
+The Extreme Classification Repository's files are the same, after a line that counts their
+documents, features and labels.
 """
 
 import re
@@ -20,6 +22,7 @@ from textsvm.errors import DataError
 from textsvm.numerics.rows import Rows, offsets
 
 HIGHEST_INDEX = 50_000_000
+_COUNTS = re.compile(r"(\d{1,18}) \d+ \d+ *")
 _HEAD = re.compile(r"\s*(?:([^\s:]+(?:(?<=,)\s+[^\s:]+)*)(?:\s+|$))?(?:qid:\d+\s*)?")
 
 
@@ -62,12 +65,15 @@ def _labelled_batches(
 
 
 def _batches(file: TextFile, labelled: bool) -> Iterator[Batch]:
-    count = 0
+    count, declared = 0, 0
     for first, lines in file.lines():
+        if first == 1 and (counts := _COUNTS.fullmatch(lines[0])):
+            declared, first, lines = int(counts[1]), 2, lines[1:]
         places, labels, features = [], [], []
         for place, line in enumerate(lines, first):
             content = line.partition("#")[0]
-            if content.strip() and (head := _HEAD.match(content)):
+            # Among the declared documents, a blank line is one without labels or features.
+            if (content.strip() or 1 < place <= declared + 1) and (head := _HEAD.match(content)):
                 places.append(place)
                 labels.append(tuple((head[1] or "").replace(",", " ").split()))
                 features.append(content[head.end() :])
@@ -82,6 +88,11 @@ def _batches(file: TextFile, labelled: bool) -> Iterator[Batch]:
         ids = [str(number) for number in range(count + 1, count + len(places) + 1)]
         count += len(places)
         yield Batch(ids, vectors, labels if labelled else None)
+    if declared and count != declared:
+        raise DataError(
+            f"{file.name}: the first line says {declared:,} documents, but there are {count:,}. "
+            "If the file was cut short, copy it again; else correct that line."
+        )
 
 
 def _vectors(lines: list[str]) -> Rows | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import dropwhile
 
 #: An output puts this before all of its names, as often as it takes to differ from the input's.
 PREFIX = "predicted_"
@@ -34,4 +35,6 @@ def own_columns(header: Collection[str]) -> list[str]:
         names = list(found)
         start = 0 if prefix else min(map(names.index, marks), default=len(names))
         own += [found[name] for name in names[start:]]
-    return own
+    # Each level of a label is predicted in a column of its own, such as `predicted_Category`.
+    later = dropwhile(lambda column: column not in own, header)
+    return own + [name for name in later if name.lower().startswith(PREFIX) and name not in own]

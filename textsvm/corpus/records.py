@@ -44,6 +44,8 @@ class Batch:
     number_formats: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     #: The vectors that came with the texts, if any did: a row of 32-bit floats for each.
     embeddings: "np.ndarray | None" = None
+    #: Where several columns hold names of labels, each one's own, in the layout's order.
+    labels_by_column: Sequence[Sequence[Labels]] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class ReadOptions:
     #: The labels that the model knows.
     labels: Sequence[str] = ()
     number_formats: bool = False
+    #: Whether a file without a column of labels is read as unlabelled, and not refused.
+    may_lack_labels: bool = False
     #: Further names that the caller expects in the header.
     names: Sequence[str] = ()
 

@@ -37,6 +37,7 @@ def open_corpus(
     labelled: bool = True,
     expected: Expected | None = None,
     every_row: bool = False,
+    may_lack_labels: bool = False,
     number_formats: bool = False,
 ) -> Corpus:
     """Open files, folders, patterns, `-` for standard input, or a library's corpus.
@@ -44,7 +45,7 @@ def open_corpus(
     For training, rows without text or label are left out and reported. To measure a model (which
     says what is `expected`), only those without a label are. Documents to predict (not `labelled`)
     are all kept. So they are with `every_row`, where an unknown label is None. A document has the
-    same id in each case.
+    same id in each case. A file that `may_lack_labels` need have no column for them.
 
     `number_formats` asks for the look of a workbook's cells, which is slow to read.
     """
@@ -55,6 +56,7 @@ def open_corpus(
         model=model.layout,
         labels=model.labels,
         number_formats=number_formats,
+        may_lack_labels=may_lack_labels,
     )
     names = [str(source)] if isinstance(source, str | os.PathLike) else list(map(str, source))
     if not names or not all(0 < len(name) <= 4000 and "\0" not in name for name in names):
