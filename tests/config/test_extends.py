@@ -1,6 +1,6 @@
 import pytest
 
-from textsvm.config import load_any, load_config, search_steps
+from textsvm.config import dump_config, load_any, load_config, override, search_steps
 from textsvm.errors import ConfigError
 
 
@@ -66,3 +66,40 @@ def test_a_mistake_is_blamed_on_its_own_file(written, parent, text, message):
     written(parent, "base.yaml")
     with pytest.raises(ConfigError, match=message):
         load_any(written(text))
+
+
+def variant(config, assignments=()):
+    settings = load_config(config, assignments)
+    return override(settings, settings.compare.variants["v"])
+
+
+def pipeline(settings):
+    return settings.model_dump(exclude={"data", "compare"})
+
+
+@pytest.mark.parametrize("base", ["auto", "classic"])
+@pytest.mark.parametrize("outer", ["auto", "reuters"])
+def test_a_variant_that_extends_a_config_is_that_config(outer, base):
+    found = variant({"extends": outer, "compare": {"variants": {"v": {"extends": base}}}})
+    assert pipeline(found) == pipeline(load_config(base))
+    assert found.data == load_config(outer).data
+
+
+def test_such_a_variant_keeps_what_its_base_is_silent_on_and_takes_changes_on_top():
+    config = {
+        "text": {"strip": ["headers"], "stop_words": "none"},
+        "select": {"k": 5},
+        "compare": {"variants": {"v": {"extends": "auto", "model.C": 2}}},
+    }
+    expected = load_config("auto", ["text.strip=[headers]", "model.C=2", "text.stem=german"])
+    assert pipeline(variant(config, ["text.stem=german"])) == pipeline(expected)
+
+
+def test_a_variant_extends_a_file_beside_its_own_and_is_dumped_whole(written):
+    base = written("extends: auto\nmodel: {C: 4}", "shared/base.yaml")
+    settings = load_config(
+        written("compare: {variants: {v: {extends: base.yaml}}}", "shared/a.yaml")
+    )
+    expected = pipeline(load_config(base))
+    base.unlink()
+    assert pipeline(variant(written(dump_config(settings)))) == expected

@@ -79,7 +79,7 @@ def test_variant_names_cannot_leave_the_folder(config):
         ({"compare.variants": {"a": {}, "b": {"model.c": 1}}}, "variant 'b'"),
         ({"compare.variants": {"a": {"data.holdout": 0.5}}}, "share their documents"),
         ({**SWEEP, "compare.baseline": "k=al"}, "Did you mean 'k=all'"),
-        ({"compare.sweep": {"select.k": [1], "model.C": [1]}}, "one key"),
+        ({"compare.sweep": {"select.k": [1], "model.C": [1], "model.tol": [0.1]}}, "or two"),
         ({"compare.variants": {"a": {}, "b": {"model.learner": "bayes"}}}, "'b'.*no 'bayes'"),
         ({"compare.variants": {"a": {"attribution.method": "l1"}}}, "does not use"),
         ({"compare.variants": {"a": {"search.grid": {"model.c": [1]}}}}, "unknown key 'model.c'"),

@@ -1,6 +1,7 @@
 """Each kind of report, opened from its file in headless Chromium."""
 
 import shutil
+from urllib.parse import unquote
 
 import pytest
 
@@ -99,3 +100,14 @@ def test_an_authorship_report_opens(visit, config, tmp_path):
     page = visit(run(config, {"data": papers}, tmp_path))
     assert "Madison" in page.locator("main").inner_text()
     assert page.locator("figure svg").count() > 0
+
+
+def test_a_study_of_several_data_sets_links_to_their_reports(visit, awkward, awkward_labels):
+    datasets = {awkward_labels[0]: {}, "a #2": {"text.ngrams": [1, 2]}}
+    changes = {"datasets": datasets, "sweep": {"select.k": [1, 9]}, "sizes": [30], "folds": 2}
+    finished = awkward({"compare": changes})
+    page = visit(finished)
+    assert awkward_labels[0] in page.locator("#table-comparison th").all_inner_texts()
+    assert page.locator("figure svg").count() == 3
+    links = [unquote(link.get_attribute("href")) for link in page.locator("main a").all()]
+    assert [(finished.folder / link).is_file() for link in links] == [True, True]

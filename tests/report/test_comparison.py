@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 from textsvm.experiment import show
 from textsvm.experiment.folder import read_results
 from textsvm.report.comparison_report import write_comparison
@@ -26,3 +28,29 @@ def test_names_stay_text_in_the_terminal(awkward_comparison, capsys):
     printed = capsys.readouterr().out
     assert "[red]" in printed
     assert "\x1b" not in printed
+
+
+def test_a_caption_names_only_what_differs(awkward):
+    variants = {"plain": {}, "stemmed": {"text.stem": "english"}}
+    changes = {"variants": variants, "sweep": {"model.C": [1, 2]}, "folds": 2}
+    finished = awkward({"compare": changes, "report.page": False})
+    caption = (finished.folder / "comparison.md").read_text("utf-8").splitlines()[-1]
+    assert "What differs: plain (no stemming); stemmed (English stems). " in caption
+
+
+def test_a_heat_map_has_each_variants_measure_in_its_own_cell(awkward):
+    sweep = {"select.k": [1, 3, "all"], "model.C": [0.01, 1]}
+    finished = awkward({"compare": {"sweep": sweep, "folds": 2}})
+    figure = ElementTree.parse(finished.folder / "figures" / "accuracy.svg")
+    texts = [text for text in figure.iterfind(".//{*}text") if text.get("x")]
+    variants = finished.results["variants"]
+    assert [variant["name"] for variant in variants[:2]] == ["k=1 C=0.01", "k=1 C=1"]
+
+    def nearest(tick, axis):
+        place = next(float(text.get(axis)) for text in reversed(texts) if text.text == tick)
+        return lambda text: abs(float(text.get(axis)) - place) < 5
+
+    in_column, in_row = nearest("all", "x"), nearest("0.01", "y")
+    [cell] = (text.text for text in texts if in_column(text) and in_row(text))
+    assert variants[4]["changes"] == {"select.k": "all", "model.C": 0.01}
+    assert cell == f"{variants[4]['mean']['accuracy']:.3f}"

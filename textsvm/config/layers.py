@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from textsvm.config.migration import migrated
-from textsvm.config.paths import anchored
+from textsvm.config.paths import anchored, relocated
 from textsvm.config.problems import Origins
 from textsvm.config.yaml_files import read_yaml
 from textsvm.errors import ConfigError, suggest
@@ -53,6 +53,8 @@ def with_ancestors(layer: Layer, extends: Any = None) -> list[Layer]:
 
 def _read_file(path: Path) -> Layer:
     tree, origins = read_yaml(path)
+    if isinstance(tree.get("written_in"), str):  # A run folder's config says where it was made.
+        tree = relocated(tree, Path(tree.pop("written_in")), path.parent)
     return Layer(path.stem, anchored(migrated(tree), path.parent), origins, path)
 
 

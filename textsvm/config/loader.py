@@ -9,15 +9,17 @@ from typing import Any, TypeVar, cast
 from pydantic import ValidationError
 
 from textsvm.config.assignments import parse_assignment
-from textsvm.config.changes import changed, dotted
+from textsvm.config.changes import changed, dotted, without
 from textsvm.config.layers import Layer, read_layer, with_ancestors
 from textsvm.config.paths import anchored
 from textsvm.config.problems import Origins, explain
+from textsvm.config.reporting import SHARED_BY_VARIANTS
 from textsvm.config.schema import types_of
 from textsvm.config.search_settings import search_steps, search_without
 from textsvm.config.section import Changes, Section, TaskSettings
 from textsvm.config.settings import Settings
 from textsvm.config.tasks import TASKS, name_of
+from textsvm.config.variant_bases import changes_between, unclaimed
 from textsvm.errors import ConfigError, suggest
 
 ConfigSource = str | Path | Mapping[str, Any] | TaskSettings
@@ -42,9 +44,9 @@ def load_any(source: ConfigSource, assignments: Assignments = ()) -> TaskSetting
 
 
 def override(settings: Task, changes: Changes) -> Task:
-    """The settings with changes by dotted key. The search no longer varies those keys."""
-    tree = changed(settings.model_dump(), changes)
-    return _fixed(_validate(type(settings), tree, settings.name, Origins("config")), changes)
+    """The settings with changes by dotted key. Their search no longer varies those keys."""
+    tree = changed(_fixed(settings, changes).model_dump(), changes)
+    return _validate(type(settings), tree, settings.name, Origins("config"))
 
 
 def dump_config(settings: TaskSettings) -> str:
@@ -62,7 +64,11 @@ def dump_config(settings: TaskSettings) -> str:
 
 def _load(source: ConfigSource, assignments: Assignments, wanted: str | None) -> TaskSettings:
     if isinstance(source, TaskSettings):
-        own = Layer(source.name, source.model_dump(), Origins("config"))
+        own = Layer(
+            source.name,
+            {"task": source.task, **source.model_dump(exclude_defaults=True)},
+            Origins("config"),
+        )
     elif isinstance(source, str | Path | Mapping):
         own = read_layer(source)
     else:
@@ -82,8 +88,33 @@ def _load(source: ConfigSource, assignments: Assignments, wanted: str | None) ->
     tree = changed(_merged(inherited, own), changes)
     settings = _fixed(_validate(task, tree, own.name, own.origins), changes)
     _check_search(settings, own.origins)
-    _check_not_swept(settings, changes)
+    if isinstance(settings, Settings):
+        _check_not_swept(settings, changes)
+        return _with_variant_bases(settings, _own_keys(own), changes)
     return settings
+
+
+def _with_variant_bases(settings: Settings, written: Changes, assigned: Changes) -> Settings:
+    """Spell out, as changes to `settings`, the variants that extend another config.
+
+    Such a variant has that config's pipeline. Of the keys `written` here it takes those on which
+    that config is silent, such as `text.strip`, and it takes all that are `assigned`.
+    """
+    variants = dict(settings.compare.variants)
+    for name, own in variants.items():
+        if "extends" not in own:
+            continue
+        try:
+            base = load_config(own["extends"], {"compare": {}})
+            layers = with_ancestors(read_layer(own["extends"]))
+            written_in_base = [key for layer in layers for key in dotted(_own_keys(layer))]
+            changes = unclaimed(written, base, written_in_base)
+            changes |= without(assigned, SHARED_BY_VARIANTS) | without(own, ["extends"])
+            variants[name] = changes_between(settings, override(base, changes))
+        except ConfigError as error:
+            raise ConfigError(f"{settings.name}: in the variant '{name}', {error}") from error
+    compare = settings.compare.model_copy(update={"variants": variants})
+    return settings.model_copy(update={"compare": compare})
 
 
 def _task_of(layers: list[Layer], changes: Changes, wanted: str | None) -> type[TaskSettings]:
@@ -131,8 +162,7 @@ def _validate(task: type[Task], tree: dict[str, Any], name: str, origins: Origin
         settings = task.model_validate(tree)
     except ValidationError as error:
         raise ConfigError(explain(error, tree, task, origins)) from None
-    settings._name = name
-    return settings
+    return settings.named(name)
 
 
 def _fixed(settings: Task, changes: Changes) -> Task:
@@ -163,11 +193,10 @@ def _is_about_one_key(problem: Mapping[str, Any]) -> bool:
     return problem["type"] != "value_error" or len(problem["loc"]) > 1
 
 
-def _check_not_swept(settings: TaskSettings, changes: Changes) -> None:
+def _check_not_swept(settings: Settings, changes: Changes) -> None:
     """Refuse a change that a sweep would replace in every variant."""
-    if isinstance(settings, Settings):
-        for key in dotted(changes).keys() & settings.compare.sweep.keys():
-            raise ConfigError(
-                f"--set {key}: the config sweeps this key, so the value would not be used. "
-                f"Choose its values with --set 'compare.sweep.{key}=[…]'."
-            )
+    for key in dotted(changes).keys() & settings.compare.sweep.keys():
+        raise ConfigError(
+            f"--set {key}: the config sweeps this key, so the value would not be used. "
+            f"Choose its values with --set 'compare.sweep.{key}=[…]'."
+        )

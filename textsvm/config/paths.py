@@ -1,5 +1,7 @@
 """The keys that hold paths, wherever they stand in a config."""
 
+import glob
+import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,9 +19,10 @@ PATH_KEYS: dict[str, tuple[str, ...]] = {
     "text.stop_words": ("english", "none"),
     "attribution.words": ("mosteller_wallace",),
     "meaning.encoder": ("auto", "none"),
+    "extends": (),
 }
-#: Here a value is a path only if there is such a folder. Otherwise it is a published name.
-_NAME_OR_FOLDER = "meaning.encoder"
+#: Here a value is a path only if there is such a folder or file. Otherwise it is a name.
+_NAME_UNLESS = {"meaning.encoder": Path.is_dir, "extends": Path.is_file}
 _NOT_A_FILE = re.compile("(nltk|sklearn):|-$")
 
 
@@ -28,9 +31,23 @@ def anchored(tree: Any, folder: Path) -> Any:
 
     def absolute(key: str, written: str) -> str:
         path = (folder / Path(written).expanduser()).resolve()
-        return written if key == _NAME_OR_FOLDER and not path.is_dir() else str(path)
+        return written if key in _NAME_UNLESS and not _NAME_UNLESS[key](path) else str(path)
 
     return _map_paths(tree, absolute)
+
+
+def relocated(tree: Any, old_folder: Path, new_folder: Path) -> Any:
+    """A copy for a config that has moved. The files that moved along with it are used there."""
+
+    def moved(_key: str, written: str) -> str:
+        # Windows has no relative path from one drive to another.
+        if not Path(written).is_absolute() or Path(written).anchor != old_folder.anchor:
+            return written
+        path = (new_folder / os.path.relpath(written, old_folder)).resolve()
+        matches = glob.iglob(str(path), recursive=True)  # noqa: PTH207
+        return str(path) if path.exists() or next(matches, None) else written
+
+    return _map_paths(tree, moved)
 
 
 def _map_paths(tree: Any, change: Callable[[str, str], str], place: str = "") -> Any:

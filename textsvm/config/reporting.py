@@ -1,22 +1,36 @@
 """What an experiment compares, and what it writes."""
 
+from itertools import product
 from math import prod
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from textsvm.config.section import Changes, Metric, Section, Seed
+from textsvm.config.section import Changes, Count, Fraction, Metric, Section, Seed
 from textsvm.errors import suggest
 
 MOST_VARIANTS = 200
+SHARED_BY_VARIANTS = ("task", "data", "seed", "compare", "report")
 
 
 class CompareSettings(Section):
     variants: dict[str, Changes] = Field(
-        {}, description="Named sets of changes by dotted key, each run on the same documents."
+        {},
+        description="Named sets of changes by dotted key, each run on the same documents. "
+        "With `extends`, a variant starts from another config.",
     )
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
-        {}, description="One dotted key and the values to run it with, for each variant."
+        {}, description="One or two dotted keys, and the values to run each variant with."
+    )
+    sizes: tuple[Count | Fraction | Literal["all"], ...] = Field(
+        (),
+        max_length=50,
+        description="A learning curve: numbers, or shares, of the training documents to try.",
+    )
+    datasets: dict[str, Changes] = Field(
+        {},
+        max_length=100,
+        description="Named changes to `data`, and to any setting. All variants run on each.",
     )
     baseline: str | None = Field(
         None, description="The variant that the others are tested against. By default the first."
@@ -35,24 +49,26 @@ class CompareSettings(Section):
 
     @property
     def wanted(self) -> bool:
-        return bool(self.variants or self.sweep or self.seeds or self.folds)
+        return bool(self.variants or self.sweep or self.sizes or self.seeds or self.folds)
 
     def plan(self) -> dict[str, tuple[str, Changes]]:
         """For each name to run: the variant that it belongs to, and its changes."""
         variants = self.variants or {"": {}}
         if not self.sweep:
             return {name or "default": (name, changes) for name, changes in variants.items()}
-        [(key, values)] = self.sweep.items()
-        return {
-            f"{name} {key.rpartition('.')[2]}={value}".strip(): (name, {**changes, key: value})
-            for name, changes in variants.items()
-            for value in values
-        }
+        planned = {}
+        for name, *values in product(variants, *self.sweep.values()):
+            point = dict(zip(self.sweep, values, strict=True))
+            words = (f"{key.rpartition('.')[2]}={value}" for key, value in point.items())
+            planned[" ".join([name, *words]).strip()] = name, {**variants[name], **point}
+        return planned
 
     @model_validator(mode="after")
     def _can_be_run(self) -> Self:
-        if len(self.sweep) > 1:
-            raise ValueError("should sweep one key. Use `variants` for the others")
+        if len(self.sweep) > 2:
+            raise ValueError("should sweep one key or two. Use `variants` for the others")
+        if len(self.datasets) == 1:
+            raise ValueError("should have two data sets or more. For one, use `data`")
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("should name each seed once")
         count = max(len(self.variants), 1) * prod(map(len, self.sweep.values()))
@@ -64,11 +80,14 @@ class CompareSettings(Section):
         if self.baseline is not None and self.baseline not in plan:
             raise ValueError(f"has no variant '{self.baseline}'. {suggest(self.baseline, plan)}")
         for key in (key for _, changes in plan.values() for key in changes):
-            if key.partition(".")[0] in ("task", "data", "seed", "compare", "report"):
+            if key.partition(".")[0] in SHARED_BY_VARIANTS:
                 raise ValueError(
                     f"cannot vary '{key}', since variants share their documents and splits. "
-                    "Use `compare.seeds`, or make separate runs and `textsvm compare` them"
+                    "Use `compare.seeds` or `compare.datasets`"
                 )
+        for key in (key for changes in self.datasets.values() for key in changes):
+            if key.partition(".")[0] in ("task", "compare", "report"):
+                raise ValueError(f"cannot change '{key}' for one data set. Set it for all")
         return self
 
 

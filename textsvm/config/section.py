@@ -1,6 +1,6 @@
 """What every section of a config shares."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
@@ -43,3 +43,8 @@ class TaskSettings(Section):
     def name(self) -> str:
         """The config's file name without its suffix; for a dict, `classic` or `custom`."""
         return self._name
+
+    def named(self, name: str) -> Self:
+        copy = self.model_copy()
+        copy._name = name
+        return copy

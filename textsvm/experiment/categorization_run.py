@@ -14,6 +14,7 @@ from textsvm.experiment import examples
 from textsvm.experiment.advice import advised
 from textsvm.experiment.answering import answer, write_answers
 from textsvm.experiment.folder import Run, as_json, provenance, run_folder, write_results
+from textsvm.experiment.learning_curves import with_learning_curve
 from textsvm.experiment.measuring import measure
 from textsvm.experiment.parts import Parts, digest, read_parts
 from textsvm.experiment.repeats import seeded, train_and_test
@@ -39,7 +40,7 @@ def assess(
 
     The results' provenance takes its times from `seconds`, which go on counting.
     """
-    outcome, test = train_and_test(settings, parts), parts.tested
+    outcome, test = train_and_test(settings, parts, examples.quota(settings)), parts.tested
     answers = outcome.first.answers
     training = outcome.first.training or train(parts.train, seeded(settings)[0], parts.validation)
     model = training.model
@@ -68,6 +69,7 @@ def assess(
         diagnostics=as_json(training.diagnostics or {}),
         notices=training.notices,
     )
+    results = with_learning_curve(results, settings, parts)
     can_cross_validate = not (parts.folds or settings.data.test or settings.data.date_column)
     return model, advised(results, model.settings, can_cross_validate=can_cross_validate)
 

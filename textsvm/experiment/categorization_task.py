@@ -8,18 +8,28 @@ from textsvm.experiment.folder import Run
 from textsvm.experiment.variants import run_variants
 from textsvm.report.categorization_report import show_categorization
 from textsvm.report.comparison_report import show_comparison
-from textsvm.report.comparison_results import ComparisonResults
+from textsvm.report.comparison_results import ComparedDatasets, ComparisonResults
+from textsvm.report.datasets_report import show_datasets
 from textsvm.report.results import CategorizationResults
 
 
 def run_categorization_task(settings: Settings, out: str | Path | None) -> Run:
+    if settings.compare.datasets:
+        # Its tests need scipy.stats, which takes a while to import.
+        from textsvm.experiment.dataset_runs import run_datasets
+
+        return run_datasets(settings, out)
     if settings.compare.wanted:
         return run_variants(settings, out)
     return run_categorization(settings, out)
 
 
-def show_categorization_task(results: CategorizationResults | ComparisonResults) -> None:
-    if isinstance(results, ComparisonResults):
+def show_categorization_task(
+    results: CategorizationResults | ComparisonResults | ComparedDatasets,
+) -> None:
+    if isinstance(results, ComparedDatasets):
+        show_datasets(results)
+    elif isinstance(results, ComparisonResults):
         show_comparison(results)
     else:
         show_categorization(results)

@@ -1,5 +1,6 @@
 """A run's folder, and the record of what is needed to repeat it."""
 
+import json
 import platform
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from textsvm.categorize.model import Model
 
 Typed = TypeVar("Typed")
+_MARKER = "UNFINISHED.txt"
 _JSON = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
 
 
@@ -86,6 +88,7 @@ def run_folder(name: str, out: str | Path | None) -> Iterator[tuple[Path, Path]]
     try:
         with new_folder(folder) as draft:
             yield draft, folder
+            _note_place(draft / "config.yaml", folder)
     except BaseException:
         if out is None:
             with suppress(OSError):
@@ -100,12 +103,12 @@ def resumable_folder(name: str, out: str | Path | None, inner: str) -> Iterator[
     What is finished in its folder `inner` survives an interruption, and `out` may name it again.
     """
     folder = claim_folder(name) if out is None else Path(out)
-    marker = folder / "UNFINISHED.txt"
+    marker = folder / _MARKER
     is_new = out is None or not folder.exists()
     if not marker.is_file():
         with new_folder(folder) as draft:
             (draft / inner).mkdir()
-            (draft / marker.name).write_text(
+            (draft / _MARKER).write_text(
                 f"This comparison has not finished. What has is in {inner}/.\n"
                 "To go on from there, run the same command with --out and this folder.\n"
             )
@@ -118,7 +121,21 @@ def resumable_folder(name: str, out: str | Path | None, inner: str) -> Iterator[
             if is_new:
                 folder.rmdir()
         raise
+    _note_place(folder / "config.yaml", folder)
     marker.unlink()
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / "results.json").exists() and not (folder / _MARKER).exists()
+
+
+def _note_place(config: Path, folder: Path) -> None:
+    """A config's paths are absolute. This lets it follow the files that move along with it."""
+    if config.exists():
+        place = json.dumps(str(folder.resolve()), ensure_ascii=False)
+        with config.open("a", encoding="utf-8") as file:
+            file.write("# If this file has moved, the files that moved with it are used there.\n")
+            file.write(f"written_in: {place}\n")
 
 
 def inner_folders(parent: Path, names: Iterable[str]) -> dict[str, Path]:

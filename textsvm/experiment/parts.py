@@ -30,6 +30,8 @@ class Parts:
     split: str
     #: Under cross-validation, how many.
     folds: int = 0
+    #: For a point of a learning curve, how many of the training documents each model gets.
+    sample: int | None = None
 
     @property
     def tested(self) -> Dataset:

@@ -9,6 +9,7 @@ from textsvm.categorize.training import Training, train
 from textsvm.config import Settings, override
 from textsvm.errors import DataError
 from textsvm.evaluation.folds import Split, assign_folds, cross_validate, splits_of
+from textsvm.evaluation.subsamples import stratified_order
 from textsvm.experiment import examples
 from textsvm.experiment.answering import Answers, answer, require_memory_to_answer
 from textsvm.experiment.measuring import all_metrics, training_scores
@@ -46,11 +47,11 @@ def seeded(settings: Settings) -> list[Settings]:
     return [override(settings, {"seed": seed}) for seed in settings.compare.seeds] or [settings]
 
 
-def train_and_test(settings: Settings, parts: Parts) -> RepeatedOutcome:
-    """Only the first seed's model and answers are kept. The others leave their measures."""
+def train_and_test(settings: Settings, parts: Parts, quoted: int) -> RepeatedOutcome:
+    """Only the first seed keeps its model, its answers and `quoted` mistakes."""
     require_memory_to_answer(parts.tested, len(parts.train.labels))
     first_seed, *other_seeds = seeded(settings)
-    first = _with_one_seed(first_seed, parts, quoted=examples.quota(settings))
+    first = _with_one_seed(first_seed, parts, quoted)
     metrics, repeats, scores = [first.metrics], [*first.repeats], [*first.training_scores]
     for each in other_seeds:
         outcome = _with_one_seed(each, parts, quoted=0)
@@ -74,7 +75,7 @@ def _mean(measured: list[dict[str, float]]) -> dict[str, float]:
 
 def _with_one_seed(settings: Settings, parts: Parts, quoted: int) -> SeedOutcome:
     if parts.test is not None:
-        return _fit_and_answer(settings, parts.train, parts.validation, parts.test, quoted)
+        return _fit_and_answer(settings, parts, parts.train, parts.test, quoted)
     whole = parts.train
     mistakes: list[QuotedDocument] = []
     repeats: list[Repeat] = []
@@ -82,7 +83,7 @@ def _with_one_seed(settings: Settings, parts: Parts, quoted: int) -> SeedOutcome
 
     def answer_fold(split: Split) -> Answers:
         learned, held = whole.take(split.training), whole.take(split.held_out)
-        fold = _fit_and_answer(settings, learned, parts.validation, held, quoted)
+        fold = _fit_and_answer(settings, parts, learned, held, quoted)
         mistakes.extend(replace(each, row=int(split.held_out[each.row])) for each in fold.mistakes)
         repeats.append(Repeat(seed=settings.seed, fold=len(repeats), metrics=fold.metrics))
         scores.extend(fold.training_scores)
@@ -100,9 +101,12 @@ def _with_one_seed(settings: Settings, parts: Parts, quoted: int) -> SeedOutcome
 
 
 def _fit_and_answer(
-    settings: Settings, learned: Dataset, validation: Dataset | None, test: Dataset, quoted: int
+    settings: Settings, parts: Parts, learned: Dataset, test: Dataset, quoted: int
 ) -> SeedOutcome:
-    training = train(learned, settings, validation)
+    if parts.sample:
+        order = stratified_order(learned.targets, settings.seed)
+        learned = learned.take(np.sort(order[: parts.sample]))
+    training = train(learned, settings, parts.validation)
     with progress.stage("Predicting"):
         answers = answer(training.model, test)
         metrics = all_metrics(test, answers)

@@ -21,12 +21,12 @@ from textsvm.experiment.folder import (
     provenance,
     read_results,
     resumable_folder,
+    run_folder,
     write_results,
 )
 from textsvm.experiment.parts import Parts, read_parts
 from textsvm.experiment.repeats import seeded
 from textsvm.experiment.systems import LabelsById, System
-from textsvm.files.storage import new_folder
 from textsvm.report.comparison_report import write_comparison
 from textsvm.report.comparison_results import ComparedVariants
 from textsvm.report.results import CategorizationResults, RunResults
@@ -38,12 +38,13 @@ DEFAULT_FOLDS = 5
 def run_variants(settings: Settings, out: str | Path | None) -> Run:
     variants = variant_settings(settings)
     with resumable_folder(settings.name, out, "variants") as folder, progress.timed() as seconds:
-        parts = read_parts(_with_folds(settings))
+        parts = read_parts(with_folds(settings))
         homes = inner_folders(folder / "variants", variants)
         for name, variant in variants.items():
             _run_variant(name, variant, parts, homes[name])
         with progress.stage("Comparing"):
-            compared = _compare(settings, homes)
+            systems = [System.read(name, home) for name, home in homes.items()]
+            compared = _compare(settings, systems, homes)
         seconds["Running the variants"] = sum(each.seconds or 0 for each in compared.variants)
 
         kept = homes[compared.summary.winner or compared.summary.baseline]
@@ -56,6 +57,7 @@ def run_variants(settings: Settings, out: str | Path | None) -> Run:
         results = replace(
             results,
             name=settings.name,
+            learning_curves=[point for s in systems if s.run for point in s.run.learning_curves],
             notices=list(dict.fromkeys([*parts.notices(), *compared.notices])),
             provenance=provenance(settings, parts.digests(), seconds),
         )
@@ -69,8 +71,8 @@ def run_variants(settings: Settings, out: str | Path | None) -> Run:
 
 def variant_settings(settings: Settings) -> dict[str, Settings]:
     """Each variant as a config that stands alone. All are checked before any is run."""
-    compare = _with_folds(settings).compare
-    alone = CompareSettings(seeds=compare.seeds, folds=compare.folds)
+    compare = with_folds(settings).compare
+    alone = CompareSettings(sizes=compare.sizes, seeds=compare.seeds, folds=compare.folds)
     variants = {}
     for name, (_, changes) in compare.plan().items():
         try:
@@ -82,7 +84,7 @@ def variant_settings(settings: Settings) -> dict[str, Settings]:
     return variants
 
 
-def _with_folds(settings: Settings) -> Settings:
+def with_folds(settings: Settings) -> Settings:
     """Without a test set, variants are cross-validated.
 
     Folds would train on the future, so dated documents get their usual hold-out instead.
@@ -100,29 +102,32 @@ def _with_folds(settings: Settings) -> Settings:
 def _run_variant(name: str, settings: Settings, parts: Parts, folder: Path) -> None:
     """Write the variant's folder, unless an interrupted run has left it."""
     if folder.exists():
-        record = read_results(folder, RunResults).provenance
-        if (record.config, record.data) != (dump_config(settings), parts.digests()):
-            raise TextSVMError(
-                f"{folder}: this variant was run with other settings or data. "
-                "Choose a new folder with --out."
-            )
+        require_same_run(folder, settings, parts)
         return
-    with new_folder(folder) as draft, progress.timed() as seconds:
+    with run_folder(name, folder) as (draft, _), progress.timed() as seconds:
         with progress.stage(f"Variant {name}"):
-            _, results = assess(name, settings, parts, draft, seconds)
+            results = assess(name, settings, parts, draft, seconds)[1]
         write_results(draft, results)
 
 
-def _compare(settings: Settings, homes: dict[str, Path]) -> ComparedSystems:
+def require_same_run(folder: Path, settings: Settings, parts: Parts) -> None:
+    record = read_results(folder, RunResults).provenance
+    if (record.config, record.data) != (dump_config(settings), parts.digests()):
+        raise TextSVMError(
+            f"{folder}: this was run with other settings or data. Choose a new folder with --out."
+        )
+
+
+def _compare(settings: Settings, systems: list[System], homes: dict[str, Path]) -> ComparedSystems:
     """Compare the variants from their folders, and add what the config says of each."""
     compare, plan = settings.compare, settings.compare.plan()
-    systems = [System.read(name, home) for name, home in homes.items()]
+    first_key, second_key = [*compare.sweep, None, None][:2]
     true = LabelsById.read(homes[systems[0].name] / "truth.csv")
     seed = seeded(settings)[0].seed
     compared = compare_systems(systems, true, compare.baseline, compare.metric, seed)
     return replace(
         compared,
-        summary=replace(compared.summary, sweep=next(iter(compare.sweep), None)),
+        summary=replace(compared.summary, sweep=first_key, second_sweep=second_key),
         variants=[
             replace(
                 each, series=series, changes=changes, folder=f"variants/{homes[each.name].name}"

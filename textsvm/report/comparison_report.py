@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from textsvm.report import categorization_report
-from textsvm.report.comparison_plots import comparison_figures
+from textsvm.report.comparison_plots import comparison_figures, learning_curve_figure
 from textsvm.report.comparison_results import ComparedVariants, ComparisonResults, VariantMeasures
+from textsvm.report.figures import Drawing
 from textsvm.report.page import write_page
 from textsvm.report.plots import categorization_figures
-from textsvm.report.tables import Column, Table
+from textsvm.report.tables import P_VALUE, Column, Table
 from textsvm.report.terminal import print_table, say
-from textsvm.report.typeset import to_latex, to_markdown
+from textsvm.report.typeset import write_typeset
 from textsvm.report.wording import describe_changes, titles
 
 #: With more variants, a caption that described each would be longer than its table.
@@ -20,36 +21,66 @@ _MOST_DESCRIBED = 6
 def write_comparison(folder: Path, results: ComparisonResults, *, page: bool = True) -> None:
     if page:
         _write_page(folder, results)
-    paper = _table(results, typeset=True)
-    (folder / "comparison.md").write_text(to_markdown(paper), "utf-8")
-    (folder / "comparison.tex").write_text(to_latex(paper), "utf-8")
+    write_typeset(folder / "comparison", _table(results, typeset=True), label=results.name)
 
 
 def show_comparison(results: ComparisonResults) -> None:
     if isinstance(results, ComparedVariants) and len(results.variants) == 1:
         categorization_report.show_categorization(results)
-        return
-    table = _table(results, typeset=True)
-    say(f"{results.name}\n", "bold")
-    print_table(table)
-    say(f"\n{table.caption}")
-    if winner := results.comparison.winner:
-        say(f"Winner: {winner}", "bold")
+    else:
+        table = _table(results, typeset=True)
+        say(f"{results.name}\n", "bold")
+        print_table(table)
+        say(f"\n{table.caption}")
+        if winner := results.comparison.winner:
+            say(f"Winner: {winner}", "bold")
+    if isinstance(results, ComparedVariants) and results.learning_curves:
+        say("\nLearning curves\n", "bold")
+        print_table(_learning_curves(results))
 
 
 def _write_page(folder: Path, results: ComparisonResults) -> None:
     """The comparison if there is anything to compare, and the whole report of the kept variant."""
+    names, drawn = titles(results.multilabel), _shown_metrics(results)[:2]
     tables = {"comparison": _table(results, typeset=False), "variants": _details(results)}
-    template, figures = "categorization.html", {}
-    context: dict[str, Any] = {"titles": titles(results.multilabel)}
+    context: dict[str, Any] = {"titles": names, "drawn": drawn}
+    figures: dict[str, Drawing] = {}
+    template = "categorization.html"
     if len(results.variants) > 1:
-        template, context["drawn"] = "comparison.html", _shown_metrics(results)[:2]
-        figures = comparison_figures(results, context["drawn"])
+        template = "comparison.html"
+        for metric in drawn:
+            figures |= comparison_figures(results, metric)
     if isinstance(results, ComparedVariants):
         tables |= categorization_report.categorization_tables(results)
         figures |= categorization_figures(results)
         context |= categorization_report.page_wording(results)
+        tables["learning_curves"] = _learning_curves(results)
+        for metric in drawn if results.learning_curves else ():
+            curves = learning_curve_figure(results.learning_curves, metric, names[metric])
+            figures[f"learning_curves_{metric}"] = curves
     write_page(folder, template, results, figures, tables, **context)
+
+
+def _learning_curves(results: ComparedVariants) -> Table:
+    columns = [Column("variant", "Variant")] if len(results.variants) > 1 else []
+    columns.append(Column("size", "Training documents", ","))
+    rows: list[dict[str, Any]] = [
+        {"variant": p.variant, "size": p.size} for p in results.learning_curves
+    ]
+    for metric in _shown_metrics(results)[:2]:
+        titled = {
+            "": titles(results.multilabel)[metric],
+            "_spread": "±",
+            "_low": "95% from",
+            "_high": "to",
+        }
+        columns += [Column(metric + suffix, title, ".3f") for suffix, title in titled.items()]
+        for row, point in zip(rows, results.learning_curves, strict=True):
+            row[metric] = point.value(metric)
+            row[f"{metric}_spread"] = (point.spread or {}).get(metric)
+            row[f"{metric}_low"], row[f"{metric}_high"] = point.interval(metric)
+    caption = "± is the standard deviation over the fits." if results.spread else ""
+    return Table(columns, rows, caption).filled()
 
 
 def _shown_metrics(results: ComparisonResults) -> list[str]:
@@ -84,7 +115,7 @@ def _table(results: ComparisonResults, *, typeset: bool) -> Table:
         if metric == metrics[0]:
             bounds = [Column("low", "95% from", ".3f"), Column("high", "to", ".3f")]
             columns += [Column("interval", "95% interval", "s")] if typeset else bounds
-    columns += [Column("difference", "Gain", "+.3f"), Column("p_holm", "p (Holm)", ".3g")]
+    columns += [Column("difference", "Gain", "+z.3f"), Column("p_holm", "p (Holm)", P_VALUE)]
     return Table(columns, rows, _caption(results)).filled()
 
 
@@ -92,7 +123,7 @@ def _caption(results: ComparisonResults) -> str:
     comparison, variants = results.comparison, results.variants
     splits = " or ".join(dict.fromkeys(variant.split for variant in variants if variant.split))
     sentences = [f"{comparison.documents:,} documents{f'; split: {splits}' if splits else ''}."]
-    sentences += _differences(variants)
+    sentences += differences(variants)
     if (repeats := max(variant.repeats for variant in variants)) > 1:
         sentences.append(
             f"± is the standard deviation over {repeats} fits, and the interval is for the choice "
@@ -112,8 +143,8 @@ def _caption(results: ComparisonResults) -> str:
     return " ".join(sentences)
 
 
-def _differences(variants: list[VariantMeasures]) -> list[str]:
-    """A sentence for each variant, with the facts about it that do not hold for all.
+def differences(variants: list[VariantMeasures]) -> list[str]:
+    """A sentence, if there is anything to say, with the facts that do not hold for all variants.
 
     A sweep's values are in the names already, so its variants are described together.
     """
@@ -125,8 +156,12 @@ def _differences(variants: list[VariantMeasures]) -> list[str]:
     if not 1 < len(facts) <= _MOST_DESCRIBED:
         return []
     shared = set.intersection(*map(set, facts.values()))
-    differing = {name: [f for f in own if f not in shared] for name, own in facts.items()}
-    return [f"{name}: {', '.join(own)}." for name, own in differing.items() if own]
+    described = [
+        f"{name} ({', '.join(differing)})"
+        for name, own in facts.items()
+        if (differing := [fact for fact in own if fact not in shared and fact != name])
+    ]
+    return [f"What differs: {'; '.join(described)}."] if described else []
 
 
 def _details(results: ComparisonResults) -> Table:
@@ -136,7 +171,7 @@ def _details(results: ComparisonResults) -> Table:
         Column("pipeline", "Model"),
         Column("cleaning", "Text"),
         Column("folder", "Folder"),
-        Column("p", "p, uncorrected", ".3g"),
+        Column("p", "p, uncorrected", P_VALUE),
         Column("seconds", "Seconds", ".1f"),
     ]
     rows = [vars(each) | {"changes": describe_changes(each.changes)} for each in results.variants]

@@ -1,9 +1,15 @@
-"""The results of comparisons: of a config's variants, and of finished runs."""
+"""The results of comparisons: of a config's variants, on one data set or several, and of runs."""
 
 from dataclasses import dataclass, field
 
 from textsvm.config.section import Changes
-from textsvm.report.results import CategorizationResults, Measures, RunResults
+from textsvm.report.results import (
+    CategorizationResults,
+    DocumentCounts,
+    Measures,
+    RunResults,
+    SizeMeasures,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +42,9 @@ class ComparisonSummary:
     baseline: str
     #: The best on training folds. None unless every variant has such a score.
     winner: str | None
-    #: The key that is swept.
+    #: The keys that are swept.
     sweep: str | None = None
+    second_sweep: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,3 +64,36 @@ class ComparedRuns(ComparisonResults):
 @dataclass(frozen=True, kw_only=True)
 class ComparedVariants(ComparisonResults, CategorizationResults):
     """A comparison of a config's variants, with the whole results of the one that is kept."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetComparison:
+    """The variants on one of several data sets. Its `folder` has the whole results."""
+
+    name: str
+    folder: str
+    multilabel: bool
+    split: str
+    counts: DocumentCounts
+    comparison: ComparisonSummary
+    variants: list[VariantMeasures]
+    learning_curves: list[SizeMeasures]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedVariant:
+    name: str
+    #: On each data set. The best has rank 1.
+    ranks: list[float]
+    mean_rank: float
+    #: Across the data sets, against the baseline.
+    p: float | None = None
+    p_holm: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedDatasets(RunResults):
+    datasets: list[DatasetComparison]
+    baseline: str
+    ranking: list[RankedVariant]
+    p_friedman: float

@@ -1,12 +1,16 @@
-"""What all figures share: their look, and the way from Matplotlib to SVG."""
+"""What all figures share: their look, and the way from Matplotlib to SVG and PDF."""
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from textsvm.output.display import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart. Vary the marker too.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1f2933")
@@ -16,6 +20,7 @@ INK, MUTED, FAINT = "#1f2933", "#5f6b7a", "#e6e9ee"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # Text stays text, in any script that the reader's fonts cover.
     "svg.hashsalt": "textsvm",  # Ids then follow from content, so a figure is repeatable.
+    "pdf.fonttype": 42,  # TrueType. Publishers refuse the Type 3 fonts that are the default.
     "text.parse_math": False,
     "font.size": 9.5,
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
@@ -39,6 +44,35 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.7,
     "lines.markersize": 5,
 }
+#: A PDF carries its own letters. Those that the main font lacks come from these, if installed.
+_MORE_FONTS = ("DejaVu Sans", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Micro Hei")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    svg: str
+    pdf: bytes
+
+
+def blues() -> "Colormap":
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("blues", ["white", "#005a8f"])
+
+
+def legend_below(axes: "Axes", handles: Sequence[Any], names: Sequence[str]) -> None:
+    """A legend that covers no data. Draw the figure with `fit`, to make room for it."""
+    names = [shorten(name, 36) for name in names]
+    columns = max(1, min(4, 76 // (max(map(len, names)) + 7)))
+    # The padding is in font sizes, and clears the ticks and the axis's title.
+    axes.legend(
+        handles,
+        names,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=4.6,
+        ncols=columns,
+    )
 
 
 def draw(
@@ -47,29 +81,32 @@ def draw(
     *,
     fit: bool = False,
     projection: str | None = None,
-) -> str:
-    """Call `plot` on fresh axes, `size` inches large, and return the figure as SVG.
+) -> Drawing:
+    """Call `plot` on fresh axes, `size` inches large.
 
-    The margins suit numeric ticks. `fit` measures the text instead, which takes twice as long.
-    Pass users' text through `tables.shorten`.
+    The margins suit numeric ticks. `fit` measures the text instead, which takes longer.
+    Pass users' text through `shorten`.
     """
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.font_manager import get_font_names
 
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
+        installed = get_font_names()
+        more_fonts = [name for name in _MORE_FONTS if name in installed]
+        matplotlib.rcParams["font.family"] = ["sans-serif", *more_fonts]
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         width, height = size
         figure = Figure(size)
         figure.subplots_adjust(0.62 / width, 0.52 / height, 1 - 0.18 / width, 1 - 0.12 / height)
         plot(figure.add_subplot(projection=projection))
-        svg = io.StringIO()
-        figure.savefig(
-            svg,
-            format="svg",
-            bbox_inches="tight" if fit else None,
-            metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]),
-        )
+        box = figure.get_tightbbox().padded(0.1) if fit else None
+        svg, pdf = io.StringIO(), io.BytesIO()
+        # Without dates and names, the same figure is the same file.
+        unnamed = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(svg, format="svg", bbox_inches=box, metadata=unnamed)
+        figure.savefig(pdf, format="pdf", bbox_inches=box, metadata={"CreationDate": None})
     text = svg.getvalue()
-    return text[text.index("<svg") :]
+    return Drawing(svg=text[text.index("<svg") :], pdf=pdf.getvalue())

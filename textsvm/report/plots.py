@@ -8,7 +8,17 @@ import numpy as np
 
 from textsvm.evaluation.confidence import RejectionPoint, ReliabilityBin
 from textsvm.output.display import shorten
-from textsvm.report.figures import COLOURS, FAINT, INK, MARKERS, MUTED, draw
+from textsvm.report.figures import (
+    COLOURS,
+    FAINT,
+    INK,
+    MARKERS,
+    MUTED,
+    Drawing,
+    blues,
+    draw,
+    legend_below,
+)
 from textsvm.report.results import (
     CategorizationResults,
     Confusion,
@@ -41,7 +51,7 @@ def _precision_recall(curves: list[PrecisionRecallCurve], axes: "Axes") -> None:
         axes.plot([0, *curve.recall], [precision[0], *precision], color=colour)
         marks += axes.plot(point, point, marker, color=colour, ms=8, mec="white", zorder=3)
     names = [f"{shorten(curve.label, 26)} ({curve.break_even:.3f})" for curve in curves]
-    axes.legend(marks, names, loc="lower left", frameon=True, edgecolor="none", framealpha=0.9)
+    legend_below(axes, marks, names)
     axes.set(xlabel="Recall", ylabel="Precision")
 
 
@@ -68,15 +78,12 @@ def _f1_by_size(per_label: list[LabelMeasures], axes: "Axes") -> None:
 def _confusion_matrix(
     per_label: list[LabelMeasures], confusions: list[Confusion], axes: "Axes"
 ) -> None:
-    from matplotlib.colors import LinearSegmentedColormap
-
     place = {row.label: i for i, row in enumerate(per_label)}
     matrix = np.diag(_column(per_label, "correct"))
     for pair in confusions:
         matrix[place[pair.true], place[pair.predicted]] = pair.documents
     shade = np.sqrt(matrix / np.maximum(_column(per_label, "support"), 1)[:, None])
-    blues = LinearSegmentedColormap.from_list("blues", ["white", "#005a8f"])
-    axes.pcolormesh(shade, cmap=blues, vmin=0, vmax=1, edgecolors=FAINT, linewidth=0.4)
+    axes.pcolormesh(shade, cmap=blues(), vmin=0, vmax=1, edgecolors=FAINT, linewidth=0.4)
     size = 8 if len(place) > 8 or matrix.max() > 99_999 else 11
     # In a large matrix only cells of 2% of their row are numbered, so that they stand out.
     for i, j in np.argwhere(shade**2 >= (0.02 if len(place) > 8 else 0)):
@@ -125,11 +132,12 @@ def _rejection(curve: list[RejectionPoint], axes: "Axes") -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0 if error.max() > 0.04 else 1))
 
 
-def categorization_figures(results: CategorizationResults) -> dict[str, str]:
+def categorization_figures(results: CategorizationResults) -> dict[str, Drawing]:
     per_label, confusions, curves = results.per_label, results.confusions, results.curves
     figures = {}
     if curves.precision_recall:
-        figures["precision_recall"] = draw(partial(_precision_recall, curves.precision_recall))
+        plot = partial(_precision_recall, curves.precision_recall)
+        figures["precision_recall"] = draw(plot, (5.1, 3.2), fit=True)
     if results.counts.labels_in_test > 3:
         figures["f1_by_size"] = draw(partial(_f1_by_size, per_label))
     if not results.multilabel and len(per_label) <= MATRIX_LABELS:

@@ -57,6 +57,15 @@ class Measures:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SizeMeasures(Measures):
+    """A point of a learning curve."""
+
+    variant: str
+    #: The number of training documents.
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Repeat:
     """The measures of one fit, on its own test documents."""
 
@@ -77,6 +86,8 @@ class MeasuredRun(Measures, RunResults):
     #: The measures on training folds, or on the validation set.
     training_scores: dict[str, float]
     repeats: list[Repeat] = field(default_factory=list)
+    #: In a comparison, those of every variant.
+    learning_curves: list[SizeMeasures] = field(default_factory=list)
 
     @property
     def seeds(self) -> int:

@@ -5,6 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from textsvm.output.display import printable
+from textsvm.report.wording import readable
+
+#: The `spec` of a column of p-values.
+P_VALUE = "p"
+
+
+def p_value_text(p: float, *, named: bool = False) -> str:
+    """Such as `0.032` and `< 0.001` or, if `named`, `p = 0.032` and `p < 0.001`."""
+    if p < 0.001:
+        return "p < 0.001" if named else "< 0.001"
+    return f"p = {p:.3f}" if named else f"{p:.3f}"
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,9 @@ class Column:
 
     def value(self, row: Mapping[str, Any]) -> Any:
         value = row.get(self.key)
-        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+        if isinstance(value, list | tuple):
+            return ", ".join(readable(str(item)) for item in value)
+        return value
 
     def text(self, row: Mapping[str, Any]) -> str:
         value = self.value(row)
@@ -26,6 +39,8 @@ class Column:
             return "yes" if value else "no"
         if value is None:
             return "–" if self.spec else ""
+        if self.spec == P_VALUE:
+            return p_value_text(value)
         return printable(value if isinstance(value, str) else format(value, self.spec or ""))
 
 

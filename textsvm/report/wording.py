@@ -44,9 +44,20 @@ def titles(multilabel: bool) -> dict[str, str]:
     return named | ({"accuracy": TITLES["exact_match"]} if multilabel else {})
 
 
+def describe_value(value: Any) -> str:
+    """A setting's value, as `--set` would take it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def describe_changes(changes: Mapping[str, Any]) -> str:
-    """Changes to settings, as `--set` would take them."""
-    values = (
-        v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in changes.values()
+    """A list of a search's trials is too long to show."""
+    return ", ".join(
+        f"{key}={'[…]' if key in ('search.candidates', 'search.steps') else describe_value(value)}"
+        for key, value in changes.items()
     )
-    return ", ".join(f"{key}={value}" for key, value in zip(changes, values, strict=True))
+
+
+def readable(word: str) -> str:
+    """A word as it stands in a list. Quotes set punctuation off from the commas between words."""
+    has_lone_mark = any(not any(map(str.isalnum, token)) for token in word.split())
+    return f"“{word}”" if has_lone_mark or ", " in word or word != word.strip() else word

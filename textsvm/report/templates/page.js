@@ -9,7 +9,7 @@ function sortBy(heading, body) {
   const sign = rising ? 1 : -1;
   const keyed = [...body.rows].map((row) => {
     const text = row.cells[heading.cellIndex].textContent;
-    return { row, text, number: parseFloat(text.replace(/,/g, "")) };
+    return { row, text, number: parseFloat(text.replace(/[,<]/g, "")) };
   });
   keyed.sort((a, b) =>
     numeric
