@@ -37,7 +37,9 @@ def _notices(results: CategorizationResults) -> Iterator[str]:
             "any label given counts as wrong."
         )
     if number := counts.documents_without_known_word:
-        yield f"{counted(number, 'test document')} with no known word: scored by the bias alone."
+        has_meaning = results.model.meaning and not results.model.meaning.left_out
+        how = "" if has_meaning else ": scored by the bias alone"
+        yield f"{counted(number, 'test document')} with no known word{how}."
 
 
 def _on_measurement(results: CategorizationResults, can_cross_validate: bool) -> Iterator[Advice]:
@@ -100,7 +102,7 @@ def _on_settings(results: CategorizationResults, settings: Settings) -> Iterator
         yield Advice(
             "Let a search choose the settings.",
             "The config named auto tries more terms, word pairs and scaling on training folds.",
-            "extends: auto",
+            "textsvm run auto --set data.train=FILE",
         )
     curve = results.curves.rejection
     halved = [point for point in curve if point.error <= (1 - metrics["accuracy"]) / 2]

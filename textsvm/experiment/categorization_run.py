@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from textsvm.categorize.auto_advice import auto_advice
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.model_file import load_model, save_model
-from textsvm.categorize.training import train
+from textsvm.categorize.training import Training, train
 from textsvm.config import Settings, load_config
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import open_corpus
@@ -26,8 +27,9 @@ from textsvm.runtime import progress
 def run_categorization(settings: Settings, out: str | Path | None) -> Run:
     with run_folder(settings.name, out) as (draft, folder), progress.timed() as seconds:
         parts = read_parts(settings)
-        model, results = assess(settings.name, settings, parts, draft, seconds)
-        results = replace(results, notices=[*parts.notices(), *results.notices])
+        training, results = assess(settings.name, settings, parts, draft, seconds)
+        notices = [*parts.notices(), *results.notices, *auto_advice(parts.train, training)]
+        model, results = training.model, replace(results, notices=notices)
         if settings.report.page:
             results = examples.illustrated(results, model, parts.tested, parts.train)
         return _finish(results, model, draft, folder, page=settings.report.page)
@@ -35,7 +37,7 @@ def run_categorization(settings: Settings, out: str | Path | None) -> Run:
 
 def assess(
     name: str, settings: Settings, parts: Parts, folder: Path, seconds: dict[str, float]
-) -> tuple[Model, CategorizationResults]:
+) -> tuple[Training, CategorizationResults]:
     """Train, test and measure, and write the model and its answers into `folder`.
 
     The results' provenance takes its times from `seconds`, which go on counting.
@@ -71,7 +73,7 @@ def assess(
     )
     results = with_learning_curve(results, settings, parts)
     can_cross_validate = not (parts.folds or settings.data.test or settings.data.date_column)
-    return model, advised(results, model.settings, can_cross_validate=can_cross_validate)
+    return training, advised(results, model.settings, can_cross_validate=can_cross_validate)
 
 
 def evaluate(

@@ -1,13 +1,14 @@
 """A model in words. Commas separate the facts, so that a caption can pick those that differ."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from textsvm.categorize.model import Model
 from textsvm.config import Settings
 from textsvm.config.model_settings import ModelSettings
 from textsvm.report.wording import counted
 
-_LEARNER_NAMES = {"naive_bayes": "naive Bayes"}
+_NAMES = {"naive_bayes": "naive Bayes", "rbf": "RBF", "poly": "polynomial"}
 
 
 def describe_model(model: Model) -> str:
@@ -15,7 +16,9 @@ def describe_model(model: Model) -> str:
     if model.terms:
         facts += _terms(model.settings)
     if columns := model.layout.feature_columns:
-        facts.append(f"{counted(len(columns), 'other column')}")
+        facts.append(counted(len(columns), "other column"))
+    if (meaning := model.summary.meaning) and not meaning.left_out:
+        facts.append(f"meaning from {Path(meaning.encoder).name}")
     return ", ".join(facts)
 
 
@@ -33,13 +36,13 @@ def describe_cleaning(model: Model) -> str:
 
 def _learner(model: ModelSettings) -> Iterator[str]:
     if model.learner == "svm":
-        kernel = f"the {model.kernel} kernel" if isinstance(model.kernel, str) else "summed kernels"
-        yield f"{'L1 SVM' if model.penalty == 'l1' else 'SVM'} with {kernel}"
+        kernel = model.kernel if isinstance(model.kernel, str) else "summed-kernel"
+        yield f"{_NAMES.get(kernel, kernel)} {'L1 SVM' if model.penalty == 'l1' else 'SVM'}"
         for key in ("degree", "gamma", "C"):
             if isinstance(value := getattr(model, key), int | float):
                 yield f"{key} = {value:g}"
     else:
-        yield _LEARNER_NAMES.get(model.learner, model.learner.replace("_", " "))
+        yield _NAMES.get(model.learner, model.learner.replace("_", " "))
     if model.class_weight != "none":
         yield "weighted classes"
 

@@ -55,7 +55,11 @@ def mislabelled(training: Training, dataset: Dataset, limit: int) -> list[Quoted
     margins[has_rare_label | (margins <= DOUBTFUL_MARGIN)] = -np.inf
     worst = _largest(margins, limit)
     rows = held_out.documents[worst]
-    return _quote(model, dataset, rows, chosen[worst], labels[worst], margins[worst])
+    # The final model has seen these documents, so each is its own nearest neighbour.
+    return [
+        replace(quoted, neighbours=[near for near in quoted.neighbours if near.id != quoted.id])
+        for quoted in _quote(model, dataset, rows, chosen[worst], labels[worst], margins[worst])
+    ]
 
 
 def _largest(margins: np.ndarray, limit: int) -> np.ndarray:
@@ -89,6 +93,8 @@ def _quote(
                 DecidingTerm(term=term, contribution=contribution)
                 for term, contribution in explanations[i].terms
             ],
+            meaning=explanations[i].meaning,
+            neighbours=explanations[i].neighbours,
         )
         for i, row in enumerate(rows.tolist())
     ]

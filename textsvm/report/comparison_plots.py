@@ -140,9 +140,9 @@ def _heat_map(
     everywhere = [variant.value(metric) for variant in results.variants]
     values = np.reshape([cell.value(metric) for cell in cells], (len(across), len(up)))
     shade = (values - min(everywhere)) / (np.ptp(everywhere) or 1)
-    axes.pcolormesh(shade.T, cmap=blues(), vmin=0, vmax=1, edgecolors="white", linewidth=1)
+    axes.pcolormesh(shade.T, cmap=blues(), vmin=-0.1, vmax=1, edgecolors="white", linewidth=1)
     for cell, (x, y) in zip(cells, np.ndindex(values.shape), strict=True):
-        colour = "white" if shade[x, y] > 0.65 else INK
+        colour = "white" if shade[x, y] > 0.6 else INK
         axes.text(x + 0.5, y + 0.5, f"{values[x, y]:.3f}", ha="center", va="center", color=colour)
         if cell.name == comparison.winner:
             axes.add_patch(

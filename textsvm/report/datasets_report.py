@@ -19,7 +19,7 @@ _FEWEST_TO_TEST = 6
 
 
 def write_datasets(folder: Path, results: ComparedDatasets, *, page: bool) -> None:
-    write_typeset(folder / "comparison", _table(results, typeset=True), label=results.name)
+    write_typeset(folder / "comparison", _table(results), label=results.name)
     if not page:
         return
     figures = {}
@@ -28,12 +28,16 @@ def write_datasets(folder: Path, results: ComparedDatasets, *, page: bool) -> No
         figures["mean_ranks"] = draw(partial(plots.mean_ranks, results), size, fit=True)
     for number, dataset in enumerate(results.datasets, 1):
         figures[f"dataset-{number}"] = plots.leading_figure(dataset)
-    tables = {"comparison": _table(results, typeset=False), "datasets": _datasets(results)}
+    tables = {
+        "comparison": _table(results),
+        "datasets": _datasets(results),
+        "measures": _measures(results),
+    }
     write_page(folder, "datasets.html", results, figures, tables, verdict=_verdict(results))
 
 
 def show_datasets(results: ComparedDatasets) -> None:
-    table = _table(results, typeset=True)
+    table = _table(results)
     say(f"{results.name}\n", "bold")
     print_table(table)
     say(f"\n{table.caption}")
@@ -45,23 +49,39 @@ def _metric_title(dataset: DatasetComparison) -> str:
     return titles(dataset.multilabel)[dataset.comparison.metric]
 
 
-def _table(results: ComparedDatasets, *, typeset: bool) -> Table:
+def _table(results: ComparedDatasets) -> Table:
     """A row for each variant, with its measure and the 95% interval on each data set."""
     rows: list[dict[str, Any]] = [dict(vars(variant)) for variant in results.ranking]
     columns = [Column("name", "Variant")]
     for dataset in results.datasets:
         metric = dataset.comparison.metric
-        key = f"{dataset.name}: {metric}"
-        columns.append(Column(key, dataset.name, ".3f"))
-        if not typeset:
-            columns += [Column(f"{key} low", "95% from", ".3f"), Column(f"{key} high", "to", ".3f")]
+        columns.append(Column(key := f"{dataset.name}: {metric}", dataset.name, "s"))
         for row, variant in zip(rows, dataset.variants, strict=True):
-            value, (low, high) = variant.value(metric), variant.interval(metric)
-            row[key] = f"{value:.3f} ({low:.3f}–{high:.3f})" if typeset else value
-            row[f"{key} low"], row[f"{key} high"] = low, high
+            low, high = variant.interval(metric)
+            row[key] = f"{variant.value(metric):.3f} ({low:.3f}–{high:.3f})"
     if len(rows) > 1:
         columns += [Column("mean_rank", "Mean rank", ".2f"), Column("p_holm", "p (Holm)", P_VALUE)]
     return Table(columns, rows, _caption(results))
+
+
+def _measures(results: ComparedDatasets) -> Table:
+    """The same as plain numbers, with each data set's own test against the baseline."""
+    columns = [
+        Column("dataset", "Data set"),
+        Column("name", "Variant"),
+        Column("value", "Measure", ".3f"),
+        Column("low", "95% from", ".3f"),
+        Column("high", "to", ".3f"),
+        Column("difference", "Gain", "+z.3f"),
+        Column("p_holm", "p (Holm)", P_VALUE),
+    ]
+    rows = []
+    for dataset in results.datasets:
+        metric = dataset.comparison.metric
+        for variant in dataset.variants:
+            measured = {"value": variant.value(metric), **variant.interval(metric)._asdict()}
+            rows.append({"dataset": dataset.name, **vars(variant), **measured})
+    return Table(columns, rows, "Each test is on the documents of one data set.").filled()
 
 
 def _caption(results: ComparedDatasets) -> str:
@@ -95,7 +115,7 @@ def _verdict(results: ComparedDatasets) -> str:
     if len(results.datasets) < _FEWEST_TO_TEST:
         verdict += (
             f" To tell two variants apart across data sets takes at least {_FEWEST_TO_TEST} sets; "
-            "each set's own report tests them on its documents."
+            "each set also has its own tests, on its documents."
         )
     return verdict
 

@@ -44,7 +44,10 @@ _STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.7,
     "lines.markersize": 5,
 }
-#: A PDF carries its own letters. Those that the main font lacks come from these, if installed.
+#: A PDF carries its own letters. This font comes with Matplotlib, suits a paper set in Times, and
+#: is embedded several times as fast as the usual sans-serif ones.
+_PDF_FONT = "STIXGeneral"
+#: Letters that it lacks come from these, if installed.
 _MORE_FONTS = ("DejaVu Sans", "Arial Unicode MS", "Microsoft YaHei", "WenQuanYi Micro Hei")
 
 
@@ -107,6 +110,7 @@ def draw(
         # Without dates and names, the same figure is the same file.
         unnamed = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         figure.savefig(svg, format="svg", bbox_inches=box, metadata=unnamed)
+        matplotlib.rcParams["font.sans-serif"] = [_PDF_FONT]
         figure.savefig(pdf, format="pdf", bbox_inches=box, metadata={"CreationDate": None})
     text = svg.getvalue()
     return Drawing(svg=text[text.index("<svg") :], pdf=pdf.getvalue())

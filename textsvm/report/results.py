@@ -6,6 +6,7 @@ Measures go by the names in `docs/reports.md`, such as `accuracy` and `micro_f1`
 from dataclasses import dataclass, field
 from typing import Any
 
+from textsvm.categorize.meaning_stage import Neighbour
 from textsvm.categorize.search import Trial
 from textsvm.categorize.summary import TrainingSummary
 from textsvm.evaluation.confidence import RejectionPoint, ReliabilityBin
@@ -170,6 +171,9 @@ class QuotedDocument:
     label: str
     margin: float
     terms: list[DecidingTerm]
+    #: What its sentence vector adds to that score, and the training documents nearest in meaning.
+    meaning: float
+    neighbours: list[Neighbour]
     #: Pieces of its text, each with the sign of its contribution, or 0.
     excerpt: list[tuple[str, int]] = field(default_factory=list)
 

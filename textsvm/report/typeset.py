@@ -83,7 +83,7 @@ def to_latex(table: Table, label: str) -> str:
     for start in range(0, len(table.rows), _ROWS_ON_A_PAGE):
         caption = rf"\caption{{{_latex(table.caption)}}}\label{{tab:{label}}}"
         if start:
-            caption = rf"\caption{{Table~\ref{{tab:{label}}}, continued.}}"
+            caption = r"\addtocounter{table}{-1}\caption[]{Continued.}"
         floats.append(_float(table.columns, table.rows[start : start + _ROWS_ON_A_PAGE], caption))
     body = "\n".join(floats)
     opening = [r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit."]
@@ -112,7 +112,7 @@ def _float(columns: Sequence[Column], rows: Sequence[Mapping[str, Any]], caption
         r"\bottomrule",
         r"\end{tabular}}",
         r"\providecommand{\resizebox}[3]{#3}",
-        r"\smallskip\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
+        r"\medskip\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
         r"\end{table}",
     ]
     return "\n".join(lines)
