@@ -46,6 +46,8 @@ from textsvm.runtime.progress import stage
 Combination = Literal["add", "join"]
 #: Past this many tokens, a sample is tried first.
 _TRY_FIRST = 200_000
+#: The gain grows with the documents, so a third of them need show only a third of it.
+_PROMISING_GAIN = WORTHWHILE_GAIN / 3
 #: The default encoder knows over 0.6 of the words of English, and under 0.25 of other languages.
 _ENGLISH = 0.45
 #: With more labels, the documents within the budget would leave most of them without examples.
@@ -122,7 +124,7 @@ def _choose(
         third = stratified_sample(source.take(encoding.rows), len(encoding.rows) / 3, settings.seed)
         sample = plan.within(encoding.rows[third])
         found = sample and trial.validate(sample, trial.embed(sample.dataset), words)
-        if found and found[1].gain < WORTHWHILE_GAIN:
+        if found and found[1].gain < _PROMISING_GAIN:
             return _left_out(name, f"it did not help on a sample of {len(third):,} documents")
 
     within = plan.within(encoding.rows) if plan else None
