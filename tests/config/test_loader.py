@@ -95,3 +95,10 @@ def test_a_grid_past_the_limit_is_refused_without_listing_it():
     grid = {key: list(range(1, 1001)) for key in ("model.C", "select.k", "text.min_df")}
     with pytest.raises(ConfigError, match="over 10,000 candidates"):
         load_config({"search": {"grid": grid}})
+
+
+def test_vectors_are_a_path_only_if_they_name_a_file_of_arrays(written, tmp_path):
+    parts = load_config(written("data: {vectors: {train: a.npy, test: embedding}}")).data.vectors
+    assert parts == {"train": str(tmp_path / "a.npy"), "test": "embedding"}
+    assert load_config(written("data: {vectors: a.npy}")).data.vectors == str(tmp_path / "a.npy")
+    assert load_config(written("data: {vectors: 01}")).data.vectors == "01"

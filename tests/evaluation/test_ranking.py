@@ -5,7 +5,13 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from textsvm.evaluation import ranking
-from textsvm.evaluation.ranking import precision_recall_curve, rank_labels, ranking_metrics
+from textsvm.evaluation.ranking import (
+    precision_recall_curve,
+    propensity_scored_metrics,
+    rank_labels,
+    ranking_metrics,
+)
+from textsvm.evaluation.scores import BestScores
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -57,7 +63,9 @@ def test_a_label_unknown_to_the_model_is_never_retrieved():
 def test_the_curve_has_the_points_of_scikit_learn():
     truth, scores = (matrix[:, 0] for matrix in generated(0))
     expected = set(zip(*reference.precision_recall_curve(truth, scores)[:2], strict=True))
-    points = list(zip(*precision_recall_curve(scores, np.flatnonzero(truth)), strict=True))
+    points = list(
+        zip(*precision_recall_curve(scores[:, None], 0, np.flatnonzero(truth)), strict=True)
+    )
     assert len(points) == truth.sum()
     assert set(points) <= expected
 
@@ -84,6 +92,47 @@ def test_of_tied_labels_the_first_is_on_top_as_in_a_prediction():
 
 
 def test_a_long_curve_is_thinned_and_its_recall_rises_to_one():
-    _, recall = precision_recall_curve(np.arange(1000.0), np.arange(0, 1000, 2), points=20)
+    _, recall = precision_recall_curve(
+        np.arange(1000.0)[:, None], 0, np.arange(0, 1000, 2), points=20
+    )
     assert (len(recall), recall[-1]) == (20, 1)
     assert (np.diff(recall) > 0).all()
+
+
+def best(scores, k):
+    labels = np.argsort(-scores, axis=1, kind="stable")[:, :k].astype(np.int32)
+    return BestScores(labels, np.take_along_axis(scores, labels, axis=1), scores.shape[1])
+
+
+@given(seeds)
+def test_best_scores_that_hold_every_label_measure_as_plain_ones_do(seed):
+    truth, scores = generated(seed)
+    truth[:, 2], scores = False, scores.round()
+    assert ranking_metrics(truth, best(scores, 6)) == pytest.approx(ranking_metrics(truth, scores))
+
+
+def test_a_label_outside_a_documents_best_is_never_found():
+    truth = np.array([[True, False], [True, False], [False, True], [True, False]])
+    scores = best(np.array([[3.0, 0], [1, 0], [2, 0], [0, 1]]), 1)
+    ranking = rank_labels(truth, scores)
+    assert ranking.average_precision == pytest.approx([(1 + 2 / 3) / 3, 0])
+    assert ranking.break_even == pytest.approx([2 / 3, 0])
+    precision, recall = precision_recall_curve(scores, 0, np.array([0, 1, 3]))
+    assert (precision.tolist(), recall.tolist()) == ([1, 2 / 3], [1 / 3, 2 / 3])
+    assert len(precision_recall_curve(scores, 1, np.array([2]))[0]) == 0
+
+
+@given(seeds, st.sampled_from([1, 3, 5]))
+def test_propensity_scored_measures_follow_their_definition(seed, k):
+    truth, scores = generated(seed)
+    sizes = np.array([0, 1, 5, 20, 300, 900])
+    credit = truth * (1 + (np.log(1000) - 1) * 2.5**0.55 * (sizes + 1.5) ** -0.55)
+    found, ideal = (
+        np.take_along_axis(credit, np.argsort(-order)[:, :k], axis=1) for order in (scores, credit)
+    )
+    discount = 1 / np.log2(np.arange(k) + 2)
+    norm = np.array([discount[:count].sum() or 1 for count in truth.sum(axis=1)])
+    measures = propensity_scored_metrics(truth, best(scores, 5), sizes, 1000)
+    assert measures[f"psp_at_{k}"] == pytest.approx(found.sum() / ideal.sum())
+    expected = (found @ discount / norm).sum() / (ideal @ discount / norm).sum()
+    assert measures[f"psndcg_at_{k}"] == pytest.approx(expected)

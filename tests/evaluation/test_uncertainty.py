@@ -58,13 +58,13 @@ def test_randomization_matches_the_exact_permutation_test(name):
 
     rows = np.arange(20).reshape(2, 10)
     expected = stats.permutation_test(rows, difference, permutation_type="samples").pvalue
-    assert randomization_test(truth, first, second)[name] == pytest.approx(expected, abs=0.015)
+    assert randomization_test(truth, first, second, name) == pytest.approx(expected, abs=0.015)
 
 
 def test_a_system_does_not_differ_from_itself():
     truth, predicted = systems(50, 0.1)
     assert mcnemar_test(truth, predicted, predicted) == 1
-    assert set(randomization_test(truth, predicted, predicted).values()) == {1}
+    assert randomization_test(truth, predicted, predicted, "macro_f1") == 1
 
 
 def test_holm_steps_down_and_never_reorders():
@@ -109,4 +109,4 @@ def test_an_interval_reaches_up_to_the_share_of_documents_that_a_sample_may_miss
 def test_the_seed_fixes_intervals_and_tests():
     truth, first, second = systems(200, 0.1, 0.11)
     assert bootstrap_intervals(truth, first, 5) == bootstrap_intervals(truth, first, 5)
-    assert randomization_test(truth, first, second) == randomization_test(truth, first, second)
+    assert len({randomization_test(truth, first, second, "micro_f1") for _ in range(3)}) == 1

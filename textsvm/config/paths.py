@@ -16,6 +16,8 @@ PATH_KEYS: dict[str, tuple[str, ...]] = {
     "data.disputed": (),
     "data.impostors": (),
     "data.corpus": (),
+    "data.vectors": (),
+    **{f"data.vectors.{part}": () for part in ("train", "test", "validation")},
     "text.stop_words": ("english", "none"),
     "attribution.words": ("mosteller_wallace",),
     "meaning.encoder": ("auto", "none"),
@@ -65,5 +67,7 @@ def _map_paths(tree: Any, change: Callable[[str, str], str], place: str = "") ->
             ]
     if key is None or not isinstance(tree, str | Path):
         return tree
+    if key.startswith("data.vectors") and not str(tree).lower().endswith(".npy"):
+        return tree  # It names a column.
     is_keyword = tree in PATH_KEYS[key] or _NOT_A_FILE.match(str(tree))
     return tree if is_keyword else change(key, str(tree))

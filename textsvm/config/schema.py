@@ -37,7 +37,7 @@ def holds_text(place: tuple[str, ...], *, listed: bool) -> bool:
     types = next(filter(None, map(types_of, endings)), [])
     if listed and tuple[str, ...] in types:
         return True
-    return str in types and not any(other in types for other in (int, float, bool, dict))
+    return str in types and not any(other in types for other in (int, float, bool))
 
 
 def _types_in(annotation: Any) -> Iterator[Any]:

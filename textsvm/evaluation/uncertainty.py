@@ -26,14 +26,23 @@ class Interval(NamedTuple):
     high: float
 
 
-def _tally(truth: LabelMatrix, predicted: LabelMatrix, seed: int) -> sparse.csr_array:
-    """A column of counts for each unit: true, given and hits by label, exact matches, documents."""
-    exact = count(truth, predicted)[0].exact
-    size = len(exact)
-    whole_answers = sparse.csr_array(np.column_stack([exact, np.ones(size)]))
-    by_document = sparse.hstack([*outcomes(truth, predicted), whole_answers]).tocoo()
+def _tally(
+    truth: LabelMatrix, predicted: LabelMatrix, seed: int, *, by_label: bool = True
+) -> sparse.csr_array:
+    """A column of counts for each unit: true, given and hits by label, exact matches, documents.
+
+    Only macro averages tell labels apart, and only those that occur. The rest share one count.
+    """
+    by_document, label_counts = count(truth, predicted)
+    apart = (label_counts.true > 0) & by_label
+    column_of = np.where(apart, np.cumsum(apart), 0)
+    merged = sparse.csr_array((np.ones(len(apart)), (np.arange(len(apart)), column_of)))
+    size = len(by_document.exact)
+    whole_answers = sparse.csr_array(np.column_stack([by_document.exact, np.ones(size)]))
+    counts = [matrix @ merged for matrix in outcomes(truth, predicted)]
+    cells = sparse.hstack([*counts, whole_answers]).tocoo()
     unit_of = np.random.default_rng(seed).permutation(size) % UNITS
-    return sparse.csr_array((by_document.data, (by_document.col, unit_of[by_document.row])))
+    return sparse.csr_array((cells.data, (cells.col, unit_of[cells.row])))
 
 
 def _measures(totals: np.ndarray) -> dict[str, np.ndarray]:
@@ -82,28 +91,26 @@ def mcnemar_test(truth: LabelMatrix, first: LabelMatrix, second: LabelMatrix) ->
 
 
 def randomization_test(
-    truth: LabelMatrix, first: LabelMatrix, second: LabelMatrix, seed: int = 0
-) -> dict[str, float]:
-    """Two-sided p-values by measure, from swapping the two systems' answers at random."""
-    one, other = _tally(truth, first, seed), _tally(truth, second, seed)
+    truth: LabelMatrix, first: LabelMatrix, second: LabelMatrix, metric: str, seed: int = 0
+) -> float:
+    """The two-sided p-value for a measure, from swapping the two systems' answers at random."""
+    by_label = metric.startswith("macro")
+    one, other = (_tally(truth, each, seed, by_label=by_label) for each in (first, second))
     change = other - one
     # Swapping a unit on which the two agree changes nothing.
     change = change[:, np.unique(change.indices)]
     totals = one.sum(axis=1)[:, None], other.sum(axis=1)[:, None]
 
-    def gaps(moved: np.ndarray | int) -> dict[str, np.ndarray]:
-        left, right = _measures(totals[0] + moved), _measures(totals[1] - moved)
-        return {name: abs(left[name] - right[name]) for name in left}
+    def gaps(moved: np.ndarray | int) -> np.ndarray:
+        return abs(_measures(totals[0] + moved)[metric] - _measures(totals[1] - moved)[metric])
 
-    observed = gaps(0)
     # The answers as they were given count as one of the arrangements.
-    as_large = dict.fromkeys(observed, 1)
+    observed, as_large = gaps(0), 1
     random = np.random.default_rng(seed)
     for done in range(0, SWAPS, _AT_ONCE):
         swaps = random.integers(2, size=(change.shape[1], min(_AT_ONCE, SWAPS - done)), dtype=bool)
-        for name, gap in gaps(change @ swaps).items():
-            as_large[name] += int(np.count_nonzero(gap >= observed[name] - 1e-12))
-    return {name: times / (SWAPS + 1) for name, times in as_large.items()}
+        as_large += int(np.count_nonzero(gaps(change @ swaps) >= observed - 1e-12))
+    return as_large / (SWAPS + 1)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

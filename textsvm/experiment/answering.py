@@ -9,7 +9,7 @@ import numpy as np
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.thresholds import DecisionRule
-from textsvm.evaluation.metrics import label_rows
+from textsvm.evaluation.scores import Scores, labels_of, to_labels, to_places, values_of
 from textsvm.numerics.rows import Rows
 from textsvm.output import join_labels, write_csv
 from textsvm.runtime import memory
@@ -23,8 +23,8 @@ _BYTES_PER_SCORE = 10
 class Answers(NamedTuple):
     """Each array has a row for each document, so that the answers of folds can be joined."""
 
-    #: These two have a column for each label that the model knows.
-    scores: np.ndarray
+    scores: Scores
+    #: Which places of the scores hold the labels that were given.
     chosen: np.ndarray
     #: How sure the model is of the whole answer: a probability if it has any, or else a margin.
     confidence: np.ndarray
@@ -39,10 +39,11 @@ class Answers(NamedTuple):
 
     def predicted(self, test: Dataset) -> Rows:
         """The labels given, in the columns of the test set, which may have more."""
-        return label_rows(self.chosen).with_width(len(test.labels))
+        return to_labels(self.scores, self.chosen).with_width(len(test.labels))
 
 
-def require_memory_to_answer(test: Dataset, labels: int) -> None:
+def require_memory_to_answer(test: Dataset, model: Model) -> None:
+    labels = len(model.labels)
     memory.require(
         _BYTES_PER_SCORE * len(test) * labels,
         f"Measuring {len(test):,} documents on {labels:,} labels",
@@ -51,19 +52,18 @@ def require_memory_to_answer(test: Dataset, labels: int) -> None:
 
 
 def answer(model: Model, test: Dataset) -> Answers:
-    require_memory_to_answer(test, len(model.labels))
+    require_memory_to_answer(test, model)
     scores, featureless = model.scores(test.documents), model.without_features(test.documents)
-    truth = test.targets.with_width(len(model.labels))
-    step = max(1, _BLOCK_CELLS // len(model.labels))
+    step = max(1, _BLOCK_CELLS // values_of(scores).shape[1])
     blocks = [
-        _judge(model, scores[start : start + step], truth.between(start, start + step).to_mask())
+        _judge(model, scores[start : start + step], test.targets.between(start, start + step))
         for start in range(0, len(test), step)
     ]
     judged = [np.concatenate(arrays) for arrays in zip(*blocks, strict=True)]
     return Answers._make([scores, *judged, featureless])
 
 
-def _judge(model: Model, scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, ...]:
+def _judge(model: Model, scores: Scores, truth: Rows) -> tuple[np.ndarray, ...]:
     """The fields of `Answers` from `chosen` to `error_margin`."""
     chosen, margins = model.decide(scores), model.rule.margins(scores)
     top_probability = np.full(len(scores), np.nan)
@@ -74,12 +74,12 @@ def _judge(model: Model, scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndar
         confidence = abs(margins).min(axis=1)
     else:
         confidence = np.ptp(np.sort(margins)[:, -2:], axis=1)
-    errors = surest_errors(model.rule, scores, truth, chosen)
-    return chosen, confidence, margins.argmax(axis=1), top_probability, *errors
+    errors = surest_errors(model.rule, scores, to_places(scores, truth), chosen)
+    return chosen, confidence, _best_label(scores, margins), top_probability, *errors
 
 
 def surest_errors(
-    rule: DecisionRule, scores: np.ndarray, truth: np.ndarray, chosen: np.ndarray
+    rule: DecisionRule, scores: Scores, truth: np.ndarray, chosen: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each document, the label whose score is furthest on the wrong side, and how far.
 
@@ -89,7 +89,11 @@ def surest_errors(
     errors = np.where(chosen & ~truth, margins, -np.inf)
     if rule.multilabel:
         errors = np.where(truth & ~chosen, -margins, errors)
-    return errors.argmax(axis=1), errors.max(axis=1)
+    return _best_label(scores, errors), errors.max(axis=1)
+
+
+def _best_label(scores: Scores, by_place: np.ndarray) -> np.ndarray:
+    return labels_of(scores)[np.arange(len(scores)), by_place.argmax(axis=1)]
 
 
 def label_names(names: Sequence[str], numbers: np.ndarray) -> list[str]:

@@ -113,7 +113,7 @@ def _measured(
 def _p_value(truth: Rows, first: Rows, second: Rows, metric: str, seed: int) -> float:
     if metric == "accuracy":
         return uncertainty.mcnemar_test(truth, first, second)
-    return uncertainty.randomization_test(truth, first, second, seed)[metric]
+    return uncertainty.randomization_test(truth, first, second, metric, seed)
 
 
 def compare(

@@ -9,8 +9,10 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.training import Training
 from textsvm.config import Settings
-from textsvm.evaluation.metrics import count
+from textsvm.evaluation.metrics import count, indicator
+from textsvm.evaluation.scores import to_labels
 from textsvm.experiment.answering import Answers, label_names, surest_errors
+from textsvm.numerics.rows import Rows
 from textsvm.report.results import (
     CategorizationResults,
     CopiedDocument,
@@ -18,6 +20,7 @@ from textsvm.report.results import (
     DecidingTerm,
     QuotedDocument,
 )
+from textsvm.report.tables import MOST_SHOWN_ROWS
 from textsvm.runtime import progress
 
 AnyResults = TypeVar("AnyResults", bound=CategorizationResults)
@@ -41,7 +44,8 @@ def mistakes(model: Model, test: Dataset, answers: Answers, limit: int) -> list[
     """The test documents with the surest errors."""
     worst = _largest(answers.error_margin, limit)
     labels, margins = answers.error_label[worst], answers.error_margin[worst]
-    return _quote(model, test, worst, answers.chosen[worst], labels, margins)
+    given = to_labels(answers.scores[worst], answers.chosen[worst])
+    return _quote(model, test, worst, given, labels, margins)
 
 
 def mislabelled(training: Training, dataset: Dataset, limit: int) -> list[QuotedDocument]:
@@ -51,14 +55,15 @@ def mislabelled(training: Training, dataset: Dataset, limit: int) -> list[Quoted
         return []
     chosen = model.rule.decide(held_out.scores)
     labels, margins = surest_errors(model.rule, held_out.scores, held_out.truth, chosen)
-    has_rare_label = held_out.truth[:, dataset.label_sizes < FEWEST_TO_DOUBT].any(axis=1)
+    is_rare = dataset.label_sizes < FEWEST_TO_DOUBT
+    has_rare_label = indicator(dataset.targets.take(held_out.documents)) @ is_rare > 0
     margins[has_rare_label | (margins <= DOUBTFUL_MARGIN)] = -np.inf
     worst = _largest(margins, limit)
-    rows = held_out.documents[worst]
+    rows, given = held_out.documents[worst], to_labels(held_out.scores[worst], chosen[worst])
     # The final model has seen these documents, so each is its own nearest neighbour.
     return [
         replace(quoted, neighbours=[near for near in quoted.neighbours if near.id != quoted.id])
-        for quoted in _quote(model, dataset, rows, chosen[worst], labels[worst], margins[worst])
+        for quoted in _quote(model, dataset, rows, given, labels[worst], margins[worst])
     ]
 
 
@@ -71,7 +76,7 @@ def _quote(
     model: Model,
     dataset: Dataset,
     rows: np.ndarray,
-    chosen: np.ndarray,
+    given: Rows,
     labels: np.ndarray,
     margins: np.ndarray,
 ) -> list[QuotedDocument]:
@@ -86,7 +91,7 @@ def _quote(
             id=dataset.ids[row],
             row=row,
             true=label_names(dataset.labels, dataset.targets.row(row)[0]),
-            predicted=label_names(dataset.labels, np.flatnonzero(chosen[i])),
+            predicted=label_names(dataset.labels, given.row(i)[0]),
             label=explanations[i].label,
             margin=float(margins[i]),
             terms=[
@@ -108,13 +113,14 @@ def illustrated(
     This reads the corpus again, so of a comparison's variants only the winner gets it.
     """
     with progress.stage("Explaining"):
-        per_label = [
-            replace(row, strongest=[term for term, _ in model.strongest(label, STRONGEST_WORDS)])
-            for label, row in enumerate(results.per_label[: len(model.labels)])
-        ]
+        per_label = list(results.per_label)
+        known = sorted(range(len(model.labels)), key=lambda label: -per_label[label].support)
+        for label in known[:MOST_SHOWN_ROWS]:
+            strongest = [term for term, _ in model.strongest(label, STRONGEST_WORDS)]
+            per_label[label] = replace(per_label[label], strongest=strongest)
         return replace(
             results,
-            per_label=per_label + results.per_label[len(per_label) :],
+            per_label=per_label,
             mistakes=_with_excerpts(results.mistakes, model, test),
             mislabelled=_with_excerpts(results.mislabelled, model, trained_on),
         )

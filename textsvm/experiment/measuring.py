@@ -11,9 +11,11 @@ from textsvm.evaluation.metrics import LabelCounts, confusions, count, decision_
 from textsvm.evaluation.ranking import (
     LabelRanking,
     precision_recall_curve,
+    propensity_scored_metrics,
     rank_labels,
     ranking_metrics,
 )
+from textsvm.evaluation.scores import Scores, label_count
 from textsvm.evaluation.uncertainty import bootstrap_intervals
 from textsvm.experiment.answering import Answers, label_names
 from textsvm.experiment.describing import describe_cleaning, describe_model
@@ -65,6 +67,8 @@ def measure(
         known = sizes > 0
 
     metrics = decision_metrics(truth, predicted) | ranking_metrics(truth, answers.scores, ranking)
+    if trained_on is not None and sizes is not None and model.multilabel:
+        metrics |= propensity_scored_metrics(truth, answers.scores, sizes, len(trained_on))
     calibration = []
     if not np.isnan(answers.top_probability).any():
         top_is_true = indicator(truth)[np.arange(len(test)), answers.top_label] > 0
@@ -163,16 +167,16 @@ def _label_measures(
 
 
 def _precision_recall_curves(
-    test: Dataset, scores: np.ndarray, ranking: LabelRanking
+    test: Dataset, scores: Scores, ranking: LabelRanking
 ) -> list[PrecisionRecallCurve]:
     """Curves for some of the largest labels, evenly spread from the best of them to the worst."""
-    support, break_even = ranking.support[: scores.shape[1]], ranking.break_even
+    support, break_even = ranking.support[: label_count(scores)], ranking.break_even
     largest = np.argsort(-support, kind="stable")[: min(LARGEST_LABELS, np.count_nonzero(support))]
     ranked = largest[np.argsort(-break_even[largest], kind="stable")]
     places = np.linspace(0, len(ranked) - 1, min(CURVES, len(ranked))).round().astype(int)
     members, curves = test.targets.transposed(), []
     for label in ranked[places]:
-        precision, recall = precision_recall_curve(scores[:, label], members.row(label)[0])
+        precision, recall = precision_recall_curve(scores, label, members.row(label)[0])
         curves.append(
             PrecisionRecallCurve(
                 label=test.labels[label],

@@ -49,7 +49,6 @@ def seeded(settings: Settings) -> list[Settings]:
 
 def train_and_test(settings: Settings, parts: Parts, quoted: int) -> RepeatedOutcome:
     """Only the first seed keeps its model, its answers and `quoted` mistakes."""
-    require_memory_to_answer(parts.tested, len(parts.train.labels))
     first_seed, *other_seeds = seeded(settings)
     first = _with_one_seed(first_seed, parts, quoted)
     metrics, repeats, scores = [first.metrics], [*first.repeats], [*first.training_scores]
@@ -84,6 +83,8 @@ def _with_one_seed(settings: Settings, parts: Parts, quoted: int) -> SeedOutcome
     def answer_fold(split: Split) -> Answers:
         learned, held = whole.take(split.training), whole.take(split.held_out)
         fold = _fit_and_answer(settings, parts, learned, held, quoted)
+        if not repeats and fold.training:  # All folds' scores will be held at once.
+            require_memory_to_answer(whole, fold.training.model)
         mistakes.extend(replace(each, row=int(split.held_out[each.row])) for each in fold.mistakes)
         repeats.append(Repeat(seed=settings.seed, fold=len(repeats), metrics=fold.metrics))
         scores.extend(fold.training_scores)

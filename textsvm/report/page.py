@@ -8,7 +8,7 @@ from typing import Any
 from textsvm.output import write_csv
 from textsvm.output.display import printable
 from textsvm.report.figures import Drawing
-from textsvm.report.tables import Table
+from textsvm.report.tables import MOST_SHOWN_ROWS, Table
 from textsvm.report.typeset import to_latex
 from textsvm.report.wording import readable
 
@@ -52,5 +52,6 @@ def write_page(
     )
     environment.filters.update(number=format, readable=readable)
     environment.globals.update(results=results, figures=figures, tables=tables, **context)
+    environment.globals["most_rows"] = MOST_SHOWN_ROWS
     page = environment.get_template(template).render()
     (folder / "report.html").write_text(printable(page), "utf-8")

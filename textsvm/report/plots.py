@@ -48,7 +48,7 @@ def _precision_recall(curves: list[PrecisionRecallCurve], axes: "Axes") -> None:
     marks = []
     for curve, colour, marker in zip(curves, COLOURS, MARKERS, strict=False):
         precision, point = curve.precision, [curve.break_even]
-        axes.plot([0, *curve.recall], [precision[0], *precision], color=colour)
+        axes.plot([0, *curve.recall], [*(precision[:1] or [0]), *precision], color=colour)
         marks += axes.plot(point, point, marker, color=colour, ms=8, mec="white", zorder=3)
     names = [f"{shorten(curve.label, 26)} ({curve.break_even:.3f})" for curve in curves]
     legend_below(axes, marks, names)

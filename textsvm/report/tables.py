@@ -7,6 +7,8 @@ from typing import Any
 from textsvm.output.display import printable
 from textsvm.report.wording import readable
 
+#: The page shows this many rows of a table. Its CSV file has all.
+MOST_SHOWN_ROWS = 1000
 #: The `spec` of a column of p-values.
 P_VALUE = "p"
 

@@ -22,6 +22,8 @@ TITLES = {
     "hamming_loss": "Hamming loss",
     **{f"precision_at_{k}": f"P@{k}" for k in (1, 3, 5)},
     **{f"ndcg_at_{k}": f"nDCG@{k}" for k in (1, 3, 5)},
+    **{f"psp_at_{k}": f"PSP@{k}" for k in (1, 3, 5)},
+    **{f"psndcg_at_{k}": f"PSnDCG@{k}" for k in (1, 3, 5)},
     "calibration_error": "Calibration error",
     "answered": "Share answered",
     "accuracy_when_answered": "Accuracy when answered",
