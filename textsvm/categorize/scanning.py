@@ -45,6 +45,7 @@ def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Documents
         if column and len(column) != len(whole.ids):
             raise DataError(f"{corpus.name}: its files differ in their columns. Align them.")
     vectors = [batch.documents for batch in batches if isinstance(batch.documents, Rows)]
+    embeddings = [batch.embeddings for batch in batches if batch.embeddings is not None]
     documents = Documents(
         name=corpus.name,
         count=len(whole.ids),
@@ -52,6 +53,7 @@ def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Documents
         read_tokens=lambda other: _read(corpus, other)[1],
         vectors=stack(vectors) if vectors else None,
         columns=columns,
+        embeddings=np.concatenate(embeddings) if embeddings else None,
         recurring=True,
     )
     documents.remember("tokens", tokenizer_of(text), lambda: tokens)
