@@ -7,31 +7,26 @@ guess from the names and the first rows.
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from textsvm.corpus.cells import SWITCHES
+from textsvm.corpus.guessing import (
+    LABEL_FLAG,
+    TEXT_FLAG,
+    Sample,
+    called,
+    filled_cells,
+    guess_labels,
+    guess_text,
+    is_prose,
+    listing,
+)
 from textsvm.corpus.headers import LABEL_NAMES, TEXT_NAMES, numbered
-from textsvm.corpus.labels import label_key
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import quoted
 from textsvm.corpus.own_columns import own_columns
 from textsvm.corpus.records import ReadOptions
-from textsvm.corpus.table import SourceTable, as_text, name_key
+from textsvm.corpus.table import SourceTable, name_key
 from textsvm.errors import DataError
 
-#: Some of each column's values.
-Sample = Mapping[str, Sequence[Any]]
-#: Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{2}")
-_DATE = re.compile(
-    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?![\d.])|\d\d?:\d\d"
-    r"|(\w{3,9},? )?(\d\d?[- ][^\W\d]{3,9}\.?[- ]|[^\W\d]{3,9}\.? \d\d?, )\d{4}([ T]\d|$)"
-)
-_LETTER = re.compile(r"[^\W\d_]")
-#: What Label Studio and Prodigy record about the labelling itself.
-_BOOKKEEPING = {"annotator", "annotation id", "lead time", "annotator id", "session id", "view id"}
-_TEXT_FLAG = "--text (data.text_columns)"
-_LABEL_FLAG = "--label (data.label_columns)"
 VECTORS_FLAG = "--vectors (data.vectors)"
 _FEATURE_FLAG = "--column (data.feature_columns)"
 
@@ -65,8 +60,8 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
         return [_named(table.name, table.header, name, flag) for name in names if name]
 
     recalled = _recall(table, model)
-    text = named(data.text_columns, _TEXT_FLAG) if table.named else ["text"]
-    labels = named(data.label_columns, _LABEL_FLAG) if table.named and options.labelled else []
+    text = named(data.text_columns, TEXT_FLAG) if table.named else ["text"]
+    labels = named(data.label_columns, LABEL_FLAG) if table.named and options.labelled else []
     features = _recalled_features(table, model, recalled)
     features = features or {name: name for name in named(data.feature_columns, _FEATURE_FLAG)}
     splitting = options.purpose in ("train", "survey")
@@ -88,7 +83,7 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
         rest = {name: free[name] for name in free if name not in table.layout.label_columns}
         trained = bool(model.text_columns)
         text = (
-            _recalled_text(table, rest, options, recalled) if trained else _find_text(table, rest)
+            _recalled_text(table, rest, options, recalled) if trained else guess_text(table, rest)
         )
     if options.labelled and not table.named:
         if "labels" not in table.header and not options.may_lack_labels:
@@ -104,7 +99,7 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
         if both := [name for name in names if name in labels]:
             raise DataError(
                 f"{table.name}: {quoted(both)} cannot be both {role} and label. "
-                f"{_listing(table.header)}"
+                f"{listing(table.header)}"
             )
     return Columns(
         text=tuple(text),
@@ -117,16 +112,8 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
     )
 
 
-def _listing(header: Sequence[str]) -> str:
-    return f"The columns are {quoted(header)}."
-
-
 def _matching(header: Collection[str], name: str) -> list[str]:
-    return [name] if name in header else _called(header, {name_key(name)})
-
-
-def _called(header: Collection[str], keys: Collection[str]) -> list[str]:
-    return [name for name in header if name_key(name) in keys]
+    return [name] if name in header else called(header, {name_key(name)})
 
 
 def _named(source: str, header: Sequence[str], name: str, flag: str) -> str:
@@ -136,7 +123,7 @@ def _named(source: str, header: Sequence[str], name: str, flag: str) -> str:
         return header[int(name) - 1]
     if len(found) != 1:
         cause = "several columns are called" if found else "there is no column"
-        raise DataError(f"{source}: {cause} '{name}'. {_listing(header)} Name one with {flag}.")
+        raise DataError(f"{source}: {cause} '{name}'. {listing(header)} Name one with {flag}.")
     return found[0]
 
 
@@ -169,7 +156,7 @@ def _recalled_features(
     if absent := [name for name in model.feature_columns if name not in recalled]:
         raise DataError(
             f"{table.name}: the model also learned from {quoted(absent)}, which this file lacks. "
-            f"{_listing(table.header)} Add the column; its cells may be blank."
+            f"{listing(table.header)} Add the column; its cells may be blank."
         )
     return {name: recalled[name] for name in model.feature_columns}
 
@@ -185,33 +172,20 @@ def _embedding_column(table: SourceTable, options: ReadOptions) -> str | None:
     return next(iter(_matching(table.header, earlier)), None) if earlier else None
 
 
-def _filled(values: Sequence[Any]) -> list[str]:
-    return [text for value in values if (text := as_text(value).strip())]
-
-
 def _find_ids(
     free: Sample, table: SourceTable, recalled: Mapping[str, str], model: Layout
 ) -> list[str]:
     if (earlier := recalled.get(model.id_column or "")) in free:
         return [str(earlier)]
-    if exact := _called(free, {"id"}):
+    if exact := called(free, {"id"}):
         return exact[:1]
     for name, values in free.items():
         usual = re.search(r"( id|^doc ?id|^uid)$", name_key(name)) or name.endswith(("Id", "ID"))
         index = name == table.layout.id_column and name_key(name) not in TEXT_NAMES | LABEL_NAMES
-        usual = usual or (index and not _is_prose(values))
-        if usual and len(set(_filled(values))) == len(values):
+        usual = usual or (index and not is_prose(values))
+        if usual and len(set(filled_cells(values))) == len(values):
             return [name]
     return []
-
-
-def _is_prose(values: Sequence[Any]) -> bool:
-    texts = [value[:200] for value in values[:300] if isinstance(value, str) and value.strip()]
-    words = sum(
-        len(text.split()) + len(_UNSPACED.findall(text)) for text in texts if not _DATE.match(text)
-    )
-    varied = 4 * len(set(texts)) > len(texts) or words > 5 * len(texts)
-    return bool(texts) and words >= 3 * len(texts) and varied and not texts[0].startswith("<http")
 
 
 def _recalled_text(
@@ -229,48 +203,27 @@ def _recalled_text(
     if not absent:
         text = [recalled[name] for name in model.text_columns]
         # Numbers say nothing of what columns hold, so the cells have to bear them out.
-        prose = [name for name in free if table.layout.header == 0 and _is_prose(free[name])]
+        prose = [name for name in free if table.layout.header == 0 and is_prose(free[name])]
         if prose and set(prose).isdisjoint(text):
             raise DataError(
                 f"{trained}, but here the text seems to be in {quoted(prose)}. "
-                f"Name it with {_TEXT_FLAG}."
+                f"Name it with {TEXT_FLAG}."
             )
         return text
     others = [
         name for name in free if name_key(name) not in LABEL_NAMES and name not in recalled.values()
     ]
     by_number = all(map(str.isdecimal, model.text_columns))
-    if usual := _called(others, TEXT_NAMES if by_number else {"text"}):
-        others = [name for name in others if name in usual or _is_prose(free[name])]
-    plain = _called(others, {"text", "1"}) or (by_number and table.layout.header != 0)
+    if usual := called(others, TEXT_NAMES if by_number else {"text"}):
+        others = [name for name in others if name in usual or is_prose(free[name])]
+    plain = called(others, {"text", "1"}) or (by_number and table.layout.header != 0)
     if plain and len(others) == 1 and len(absent) == len(model.text_columns):
         table.notices.append(f"{trained}; here the text is taken from '{others[0]}'.")
         return others
     raise DataError(
-        f"{trained}, but this file has no column {quoted(absent)}. {_listing(table.header)} "
-        f"Name the text with {_TEXT_FLAG}."
+        f"{trained}, but this file has no column {quoted(absent)}. {listing(table.header)} "
+        f"Name the text with {TEXT_FLAG}."
     )
-
-
-def _find_text(table: SourceTable, free: Sample) -> list[str]:
-    rest = [name for name in free if name_key(name) not in LABEL_NAMES]
-    if len(found := _called(rest, {"text"})) == len(rest) == 1:
-        return found
-    prose = [name for name in rest if _is_prose(free[name])]
-    usual = _called(prose or rest, TEXT_NAMES)
-    found = found or usual or prose
-    found = found or [name for name in rest if any(map(_LETTER.search, _filled(free[name])))]
-    if len(found) != 1:
-        raise DataError(
-            f"{table.name}: it is not clear which column holds the text. {_listing(table.header)} "
-            f"Name it with {_TEXT_FLAG}; repeat the flag to join several."
-        )
-    if unused := [name for name in prose if name not in found]:
-        table.notices.append(
-            f"{table.name}: the text is taken from '{found[0]}' alone. To join {quoted(unused)} "
-            f"to it, give {_TEXT_FLAG} for each column."
-        )
-    return found
 
 
 def _labels(
@@ -282,15 +235,13 @@ def _labels(
 ) -> list[str]:
     """The label columns, where the user named none."""
     earlier = options.model.label_columns
-    answers = _called(own_columns(table.header), {"labels", "predicted labels"})
+    answers = called(own_columns(table.header), {"labels", "predicted labels"})
     if earlier and all(recalled.get(name) in free for name in earlier):
         found = [recalled[name] for name in earlier]
     elif table.layout.label_columns:
         found = list(table.layout.label_columns)
     else:
-        found = _called(features, {"label", "labels"}) or _guess_labels(
-            table, free, options, answers
-        )
+        found = called(features, {"label", "labels"}) or guess_labels(table, free, options, answers)
         if earlier and found and list(earlier) != found:
             table.notices.append(
                 f"{table.name}: there is no column {quoted(earlier, 5)}, so the labels are taken "
@@ -302,62 +253,3 @@ def _labels(
             f"{quoted(answers)}, which textsvm wrote."
         )
     return found
-
-
-def _guess_labels(
-    table: SourceTable, free: Sample, options: ReadOptions, answers: list[str]
-) -> list[str]:
-    if {"label", "labels"} <= free.keys():
-        pairs = zip(free["label"], free["labels"], strict=True)
-        if all(None in pair for pair in pairs):  # Each record has the one key or the other.
-            return ["label", "labels"]
-    kept = {f"input {name}" for name in ("label", "labels")}
-    found = _called(free, {"label", "labels", *kept}) or _called(free, LABEL_NAMES)
-    if not found:
-        filled = {
-            name: cells
-            for name in free
-            if name_key(name) not in _BOOKKEEPING and (cells := _filled(free[name]))
-        }
-        filled = {name: cells for name, cells in filled.items() if not _DATE.match(cells[0])}
-        repeating = [
-            name for name, cells in filled.items() if 1 < len(set(cells)) <= 0.6 * len(cells)
-        ]
-        switches = [name for name in filled if set(map(str.lower, filled[name])) <= set(SWITCHES)]
-        if len(switches) > 1 and set(repeating) <= set(switches):
-            return switches
-        found = repeating or [
-            name for name in filled if len(filled) == 1 and _may_label(free[name])
-        ]
-        if options.labels or options.model.label_columns:
-            # The model's labels tell the column. No other, such as `priority`, stands in for it.
-            known = set(map(label_key, options.labels))
-            telling = [name for name in filled if _holds_any(filled[name], known)]
-            found = telling if telling or options.model.label_columns else found
-    if options.may_lack_labels and len(found) != 1 and not _called(found, LABEL_NAMES):
-        if found:
-            table.notices.append(
-                f"{table.name}: read as unlabelled. If one of {quoted(found, 5)} holds the labels, "
-                f"name it with {_LABEL_FLAG}."
-            )
-        return []
-    if len(found) != 1:
-        cause = "it is not clear which column holds" if found else "no column seems to hold"
-        ours = f" textsvm wrote {quoted(answers)} itself, and takes it only if it is named."
-        raise DataError(
-            f"{table.name}: {cause} the labels. {_listing(table.header)} Name it with "
-            f"{_LABEL_FLAG}.{ours * bool(answers)}"
-        )
-    return found
-
-
-def _may_label(values: Sequence[Any]) -> bool:
-    """Whether a column could hold labels though few of its cells recur."""
-    cells = _filled(values)
-    words = [word for cell in cells for word in re.split(r"[\s,;|]+", cell)]
-    return not _is_prose(values) and (len(cells) < 8 or len(set(words)) <= 0.9 * len(words))
-
-
-def _holds_any(cells: Sequence[str], known: set[str]) -> bool:
-    parts = (part for cell in set(cells) for part in (cell, *re.split("[|;,]", cell)))
-    return any(label_key(part) in known for part in parts if len(part) < 200)
