@@ -1,56 +1,127 @@
-"""Which documents are unlike those that a model was trained on."""
+"""Which documents are unlike those that a model was trained on.
+
+There are two checks. One counts unknown words, which shows another language or another field. The
+other asks how well a document fits its best label, which shows a subject that has no label. Their
+cuts are set in `familiarity_cuts.py`, so that together they mark 5% of usual documents.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from textsvm.categorize.candidates import Validated
-from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.splits import ValidationPlan
+from textsvm.categorize.known_words import KnownWords, WordCounts
+from textsvm.categorize.meaning_stage import Refined
 from textsvm.config import Settings
+from textsvm.evaluation.scores import Scores, labels_of, values_of
 from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import checked
 
 #: The share of usual documents that are marked.
 MARKED = 0.05
+#: How much a cosine counts beside a score. See `python -m benchmarks.familiarity_constants`.
+NEARNESS_WEIGHT = 1.5
+#: One typing error in three words is no sign of anything. So a document's share of unknown words
+#: is worked out as if it had this many more words of the usual kind.
+_ADDED_WORDS = 5
+
+
+@dataclass(frozen=True)
+class WordCheck:
+    known: KnownWords
+    #: The share of unknown words in a usual document.
+    usual_share: float
+    cut: float
+    #: False where usual documents often have no known word, as names and Chinese sentences do.
+    needs_a_known_word: bool
+
+    def marks(self, counts: WordCounts) -> np.ndarray:
+        too_many = unknown_share(counts, self.usual_share) > self.cut
+        return np.where(counts.none_known, self.needs_a_known_word, too_many)
+
+
+class Evidence(NamedTuple):
+    """For each document, its best label and how well it fits that."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+    #: The cosine to the label's nearest encoded example. NaN for a document that was not encoded.
+    nearness: np.ndarray
+
+    def fit(self, usual_scores: np.ndarray, usual_nearness: np.ndarray) -> np.ndarray:
+        """About 0 for a typical document, and lower for one that fits less."""
+        nearer = np.nan_to_num(self.nearness - usual_nearness)
+        return self.scores - usual_scores + NEARNESS_WEIGHT * nearer
+
+
+@dataclass(frozen=True)
+class FitCheck:
+    #: For each label, the score and the nearness that its documents are held against.
+    usual_scores: np.ndarray
+    usual_nearness: np.ndarray
+    cut: float
+
+    def fit(self, evidence: Evidence) -> np.ndarray:
+        labels = evidence.labels
+        return evidence.fit(self.usual_scores[labels], self.usual_nearness[labels])
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    score_cut: float = -np.inf
+    """A model of ready vectors has no words, and one without validation no check of the fit."""
+
+    words: WordCheck | None = None
+    fit: FitCheck | None = None
 
     def unfamiliar(
-        self, documents: Documents, word_scores: np.ndarray, scores: np.ndarray
+        self, documents: Documents, scores: Scores, refined: Refined | None = None
     ) -> np.ndarray:
-        return scores.max(axis=1) < self.score_cut
+        """`refined` is what the meaning stage found, if there is one."""
+        marked = np.zeros(len(documents), bool)
+        if self.words:
+            marked |= self.words.marks(self.words.known.count(documents))
+        if self.fit:
+            marked |= self.fit.fit(evidence_of(scores, refined)) < self.fit.cut
+        return marked
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"cuts": np.array([self.score_cut])}
+        arrays = {}
+        if words := self.words:
+            numbers = [words.usual_share, words.cut, words.needs_a_known_word]
+            arrays |= words.known.arrays() | {"word_check": np.array(numbers, np.float64)}
+        if fit := self.fit:
+            arrays |= {"scores": fit.usual_scores, "nearness": fit.usual_nearness}
+            arrays["fit_cut"] = np.array([fit.cut])
+        return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
-        """A model of format 1 has no arrays."""
-        return cls(*checked(arrays["cuts"], np.float64, 1).tolist()) if arrays else cls()
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, labels: int) -> Self:
+        words = fit = None
+        if "word_check" in arrays:
+            share, cut, needs = checked(arrays["word_check"], np.float64, 3).tolist()
+            known = KnownWords.from_arrays(arrays, settings.text)
+            words = WordCheck(known, usual_share=share, cut=cut, needs_a_known_word=bool(needs))
+        if "fit_cut" in arrays:
+            fit = FitCheck(
+                usual_scores=checked(arrays["scores"], np.float32, labels),
+                usual_nearness=checked(arrays["nearness"], np.float32, labels),
+                cut=float(checked(arrays["fit_cut"], np.float64, 1)[0]),
+            )
+        return cls(words, fit)
 
 
-def learn_familiarity(
-    dataset: Dataset,
-    settings: Settings,
-    plan: ValidationPlan | None,
-    words: Validated | None,
-    final: Validated | None,
-) -> tuple[Familiarity, np.ndarray]:
-    """From the held-out outcomes of the word stage and of the whole model, if there are any.
+def unknown_share(counts: WordCounts, usual_share: float) -> np.ndarray:
+    return (counts.unknown + _ADDED_WORDS * usual_share) / (counts.words + _ADDED_WORDS)
 
-    Also returns which of the final outcome's documents would be marked.
-    """
-    if final is None:
-        return Familiarity(), np.zeros(0, bool)
-    best = final.held_out.scores.max(axis=1)
-    cut = float(np.sort(best)[int(MARKED * len(best))])
-    return Familiarity(cut), best < cut
+
+def evidence_of(scores: Scores, refined: Refined | None = None) -> Evidence:
+    rows, places = np.arange(len(scores)), values_of(scores).argmax(axis=1)
+    labels = labels_of(scores)[rows, places]
+    nearness = np.full(len(scores), np.nan, np.float32)
+    if refined is not None:
+        nearness[refined.rows] = refined.examples.nearness(refined.vectors, labels[refined.rows])
+    return Evidence(labels, values_of(scores)[rows, places], nearness)
 
 
 def doubted(probabilities: np.ndarray, unfamiliar: np.ndarray, chance: float) -> np.ndarray:
@@ -58,8 +129,7 @@ def doubted(probabilities: np.ndarray, unfamiliar: np.ndarray, chance: float) ->
 
     The best is left at most a third of the way from chance to certainty.
     """
-    rows = probabilities[unfamiliar] - chance
-    most = (1 - chance) / 3
-    rows *= most / np.maximum(rows.max(axis=1, keepdims=True), most)
-    probabilities[unfamiliar] = rows + chance
+    above_chance, most = probabilities[unfamiliar] - chance, (1 - chance) / 3
+    best = above_chance.max(axis=1, keepdims=True)
+    probabilities[unfamiliar] = chance + above_chance * (most / np.maximum(best, most))
     return probabilities

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self, cast
+from functools import cached_property
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import orjson
@@ -74,6 +75,22 @@ class EncodedExamples:
             for row in best[np.lexsort((best, -similarities[best]))].tolist()
         ]
 
+    def nearness(
+        self, vectors: np.ndarray, labels: np.ndarray, usable: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each vector's cosine to the nearest `usable` example of its label. NaN if it has none."""
+        nearness = np.full(len(vectors), np.nan, np.float32)
+        for label in np.unique(labels).tolist():
+            examples, own = self._by_label.row(label)[0], labels == label
+            examples = examples if usable is None else examples[usable[examples]]
+            if len(examples):
+                nearness[own] = (vectors[own] @ self.vectors[examples].T).max(axis=1)
+        return nearness
+
+    @cached_property
+    def _by_label(self) -> Rows:
+        return self.targets.transposed()
+
     def arrays(self) -> dict[str, np.ndarray]:
         ids = np.frombuffer(
             orjson.dumps([id.encode(errors="replace").decode() for id in self.ids]), np.uint8
@@ -90,6 +107,17 @@ class EncodedExamples:
         )
 
 
+class Refined(NamedTuple):
+    """What the second stage makes of some documents."""
+
+    #: For all of them.
+    scores: np.ndarray
+    #: The numbers of those that were encoded, and their centred vectors.
+    rows: np.ndarray
+    vectors: np.ndarray
+    examples: EncodedExamples
+
+
 @dataclass(frozen=True)
 class MeaningStage:
     #: On the block of meaning alone or, if they are joined, on all blocks.
@@ -102,8 +130,13 @@ class MeaningStage:
         return cast(MeaningBlock, self.pipeline.blocks["meaning"])
 
     def refine(self, documents: Documents, word_scores: np.ndarray) -> np.ndarray:
+        return self.second_look(documents, word_scores).scores
+
+    def second_look(self, documents: Documents, word_scores: np.ndarray) -> Refined:
         rows = self.blend.unsure(word_scores)
         if not len(rows):
-            return word_scores
+            return Refined(word_scores, rows, self.examples.vectors[:0], self.examples)
         unsure = documents if len(rows) == len(documents) else documents.take(rows)
-        return self.blend.mix(word_scores, rows, self.pipeline.score_documents(unsure))
+        inputs = self.pipeline.prepare(unsure)
+        scores = self.blend.mix(word_scores, rows, self.pipeline.scores(inputs))
+        return Refined(scores, rows, self.block.centred(inputs["meaning"].vectors), self.examples)

@@ -87,11 +87,11 @@ class Model:
         """The scores, and the marks that `decide`, `probabilities` and `needs_review` heed."""
         documents = Documents.of(documents)
         vectors = self.pipeline.vectors(self.pipeline.prepare(documents))
-        word_scores = self.pipeline.scorer.scores(vectors)
-        scores = self.meaning.refine(documents, word_scores) if self.meaning else word_scores
-        featureless = np.diff(vectors.indptr) == 0
-        unlike = self.familiarity.unfamiliar(documents, word_scores, scores)
-        return Assessment(scores, featureless | unlike)
+        scores = self.pipeline.scorer.scores(vectors)
+        refined = self.meaning.second_look(documents, scores) if self.meaning else None
+        scores = refined.scores if refined else scores
+        unlike = self.familiarity.unfamiliar(documents, scores, refined)
+        return Assessment(scores, unlike | (np.diff(vectors.indptr) == 0))
 
     def without_features(self, documents: Documents) -> np.ndarray:
         """Which documents have no word, or other feature, that the model knows."""

@@ -228,7 +228,7 @@ def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
         rule=rule,
         calibration=manifest["calibration"] and Calibration(**manifest["calibration"]),
         cutoff=float(manifest["cutoff"]),
-        familiarity=Familiarity.from_arrays(_under("familiarity", arrays), settings),
+        familiarity=Familiarity.from_arrays(_under("familiarity", arrays), settings, len(labels)),
         usual=UsualAnswers.from_arrays(_under("usual", arrays), len(labels)),
         summary=summary,
     )

@@ -3,22 +3,26 @@
 import hashlib
 import platform
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from textsvm import __version__
-from textsvm.categorize.dataset import Dataset
+from textsvm.corpus import Corpus
+from textsvm.numerics.rows import Rows
 
 #: The libraries whose versions can change what training gives.
 _LIBRARIES = ("numpy", "scipy", "numba", "PyStemmer")
+_ENCODING_LIBRARIES = ("onnxruntime", "tokenizers")
 
 
 @dataclass(frozen=True)
 class DataOrigin:
-    #: Without its folder, which would say something of the trainer's machine.
+    #: Without folders, which would say something of the trainer's machine.
     name: str
-    sha256: str | None
-    bytes: int | None
+    #: Of the file, as `sha256sum` gives it. For any other source, of its texts and labels.
+    sha256: str
+    bytes: int
 
 
 @dataclass(frozen=True)
@@ -27,16 +31,42 @@ class Origin:
     versions: dict[str, str]
 
 
-def origin_of(dataset: Dataset, *, encodes: bool) -> Origin:
-    libraries = (*_LIBRARIES, "onnxruntime", "tokenizers") if encodes else _LIBRARIES
+def origin_of(corpus: Corpus, *, encodes: bool) -> Origin:
+    libraries = _LIBRARIES + _ENCODING_LIBRARIES if encodes else _LIBRARIES
     versions = {"textsvm": __version__, "python": platform.python_version()}
-    return Origin(_data_origin(dataset), versions | {name: version(name) for name in libraries})
+    return Origin(_data_origin(corpus), versions | {name: _version(name) for name in libraries})
 
 
-def _data_origin(dataset: Dataset) -> DataOrigin:
-    path = Path(dataset.corpus.name)
-    if not path.is_file():
-        return DataOrigin(path.name, None, None)
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    return DataOrigin(path.name, digest.hexdigest(), path.stat().st_size)
+@cache
+def _version(library: str) -> str:
+    from importlib.metadata import PackageNotFoundError, version  # Slow to import.
+
+    try:
+        return version(library)
+    except PackageNotFoundError:  # It goes by another name, as `onnxruntime-gpu` does.
+        return "unknown"
+
+
+def _data_origin(corpus: Corpus) -> DataOrigin:
+    sources = [Path(source) for source in corpus.name.split(", ")]
+    name = ", ".join(source.name or source.resolve().name for source in sources)
+    if len(sources) == 1 and sources[0].is_file():
+        with sources[0].open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return DataOrigin(name, digest, sources[0].stat().st_size)
+    return DataOrigin(name, *_digest_documents(corpus))
+
+
+def _digest_documents(corpus: Corpus) -> tuple[str, int]:
+    """The digest of the documents and their labels, and the size of the documents."""
+    documents, labels, size = hashlib.sha256(), hashlib.sha256(), 0
+    for batch in corpus.batches():
+        if isinstance(rows := batch.documents, Rows):
+            content = b"".join(array.tobytes() for array in (rows.indptr, rows.indices, rows.data))
+        else:
+            content = "\0".join([*rows, ""]).encode(errors="replace")
+        documents.update(content)
+        size += len(content)
+        cells = chain.from_iterable((*(row or ()), "\n") for row in batch.labels or ())
+        labels.update("\0".join([*cells, ""]).encode(errors="replace"))
+    return hashlib.sha256(documents.digest() + labels.digest()).hexdigest(), size

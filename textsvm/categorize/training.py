@@ -12,7 +12,7 @@ from textsvm.categorize.column_advice import column_advice
 from textsvm.categorize.costs import require_memory
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.drift import usual_answers
-from textsvm.categorize.familiarity import learn_familiarity
+from textsvm.categorize.familiarity_cuts import learn_familiarity
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Diagnostics, Learned
 from textsvm.categorize.meaning_choice import choose_meaning
@@ -70,7 +70,9 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
     validated = meaning.validated if meaning.stage else words
     taught = self_train(dataset, settings, plan, meaning, validated)
     meaning, validated = taught.meaning, taught.validated
-    familiarity, unfamiliar = learn_familiarity(dataset, settings, plan, words, validated)
+    familiarity, unfamiliar = learn_familiarity(
+        dataset, settings, plan, meaning.stage, words, validated
+    )
     trust = _learn_trust(validated, unfamiliar, settings, plan) if plan and validated else _Trust()
     del plan  # It may hold a sample's tokens and counts.
 
@@ -83,7 +85,9 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         quality=trust.quality,
         abstention=trust.abstention,
         meaning=meaning.summary,
-        origin=origin_of(dataset, encodes=bool(meaning.stage and meaning.stage.block.embedder)),
+        origin=origin_of(
+            dataset.corpus, encodes=bool(meaning.stage and meaning.stage.block.embedder)
+        ),
         self_training=taught.summary,
     )
     model = Model(

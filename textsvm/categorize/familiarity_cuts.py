@@ -1,0 +1,153 @@
+"""Learning, from held-out documents, where the checks of `familiarity.py` make their cuts.
+
+`python -m benchmarks.familiarity_constants` compares other values of the constants.
+"""
+
+import numpy as np
+
+from textsvm.categorize.candidates import Validated
+from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.familiarity import (
+    MARKED,
+    Evidence,
+    Familiarity,
+    FitCheck,
+    WordCheck,
+    evidence_of,
+    unknown_share,
+)
+from textsvm.categorize.known_words import KnownWords, WordCounts
+from textsvm.categorize.meaning_stage import MeaningStage
+from textsvm.categorize.splits import ValidationPlan
+from textsvm.config import Settings
+from textsvm.evaluation.folds import Split, splits_of
+
+#: The least share of usual documents that the check of words may mark.
+MARKED_BY_WORDS = 0.005
+#: Some labels always score low. This much of a label's difference from the others is allowed for.
+LABEL_ALLOWANCE = 0.75
+#: A label's mean is worked out as if it had this many more documents of the usual kind.
+_ADDED_DOCUMENTS = 5
+#: Without validation, the words of this many documents are enough to set their cut.
+_ENOUGH = 4000
+
+
+def learn_familiarity(
+    dataset: Dataset,
+    settings: Settings,
+    plan: ValidationPlan | None,
+    stage: MeaningStage | None,
+    words: Validated | None,
+    final: Validated | None,
+) -> tuple[Familiarity, np.ndarray]:
+    """From the held-out outcomes of the word stage and of the whole model, if there are any.
+
+    Also returns which of the final outcome's documents are marked.
+    """
+    has_text = dataset.documents.vectors is None
+    known = KnownWords.learn(dataset.documents, settings.text) if has_text else None
+    if plan is None or words is None or final is None:
+        splits = splits_of(np.arange(len(dataset)) % 5)[: 1 + 5 * _ENOUGH // len(dataset)]
+        check = known and _word_check(known, _count_in_splits(known, dataset, splits, 1), MARKED)
+        return Familiarity(words=check), np.zeros(0, bool)
+
+    check, marked = None, np.zeros(len(final.held_out.scores), bool)
+    if known:
+        counts = _held_out_counts(known, dataset, plan, final)
+        # Among a few labels, a low score mostly means that a document lies between two of them.
+        # It then says less than the words do: of two labels, they get four fifths of the marks.
+        share = max(MARKED_BY_WORDS, MARKED * 0.8 * (2 / max(len(dataset.labels), 2)) ** 2)
+        check = _word_check(known, counts, share)
+        marked = check.marks(counts)
+    evidence = evidence_of(final.held_out.scores)
+    if stage:
+        evidence = _with_nearness(evidence, dataset, plan, stage, words, final)
+    fit, marked = _fit_check(evidence, len(dataset.labels), marked)
+    return Familiarity(words=check, fit=fit), marked
+
+
+def _held_out_counts(
+    known: KnownWords, dataset: Dataset, plan: ValidationPlan, final: Validated
+) -> WordCounts:
+    if plan.validation_set is not None:
+        return known.count(plan.validation_set.documents)
+    counts = _count_in_splits(known, plan.dataset, plan.splits, len(plan.dataset) / len(dataset))
+    counted = plan.origins[np.concatenate([split.held_out for split in plan.splits])]
+    order = np.argsort(counted)
+    rows = order[np.searchsorted(counted, final.held_out.documents, sorter=order)]
+    return WordCounts(counts.words[rows], counts.unknown[rows])
+
+
+def _count_in_splits(
+    known: KnownWords, dataset: Dataset, splits: list[Split], sampled: float
+) -> WordCounts:
+    parts = [known.count_held_out(dataset.documents, *split, sampled) for split in splits]
+    return WordCounts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _word_check(known: KnownWords, counts: WordCounts, may_mark: float) -> WordCheck:
+    usual_share = float(counts.unknown.sum() / max(counts.words.sum(), 1))
+    shares = np.sort(unknown_share(counts, usual_share)[~counts.none_known])[::-1]
+    cut = shares[int(may_mark * len(shares))] if len(shares) else 1.0
+    return WordCheck(
+        known,
+        usual_share=usual_share,
+        cut=float(cut),
+        needs_a_known_word=bool(counts.none_known.mean() <= MARKED),
+    )
+
+
+def _with_nearness(
+    evidence: Evidence,
+    dataset: Dataset,
+    plan: ValidationPlan,
+    stage: MeaningStage,
+    words: Validated,
+    final: Validated,
+) -> Evidence:
+    """For the held-out documents that needed the encoder, among the examples outside their fold."""
+    examples, nearness = stage.examples, evidence.nearness.copy()
+    unsure = stage.blend.unsure(words.held_out.among(final.held_out).scores)
+    if plan.validation_set is not None and len(unsure):
+        encoded = stage.block.prepare(plan.validation_set.documents.take(unsure))
+        vectors = stage.block.centred(encoded.vectors)
+        nearness[unsure] = examples.nearness(vectors, evidence.labels[unsure])
+
+    # A document's vector is found by its id. Where ids repeat, the score alone has to do.
+    by_id = {id: row for row, id in enumerate(examples.ids)}
+    for split in plan.splits if len(by_id) == len(examples.ids) else ():
+        fold = plan.origins[split.held_out]
+        example_of = {i: by_id[dataset.ids[i]] for i in fold.tolist() if dataset.ids[i] in by_id}
+        usable = np.ones(len(by_id), bool)
+        usable[list(example_of.values())] = False
+        rows = unsure[np.isin(final.held_out.documents[unsure], list(example_of))]
+        vectors = examples.vectors[[example_of[i] for i in final.held_out.documents[rows].tolist()]]
+        nearness[rows] = examples.nearness(vectors, evidence.labels[rows], usable)
+    return evidence._replace(nearness=nearness)
+
+
+def _fit_check(evidence: Evidence, labels: int, marked: np.ndarray) -> tuple[FitCheck, np.ndarray]:
+    """The check that brings the documents already `marked` up to 5%, and all that then are."""
+    usual_scores, others_scores = _label_means(evidence.scores, evidence.labels, labels)
+    usual_nearness, others_nearness = _label_means(evidence.nearness, evidence.labels, labels)
+    fit = evidence.fit(others_scores, others_nearness)
+    left = max(int(MARKED * len(fit)) - np.count_nonzero(marked), 0)
+    cut = np.sort(fit[~marked])[left] if left < np.count_nonzero(~marked) else fit.min()
+    return FitCheck(usual_scores, usual_nearness, float(cut)), marked | (fit < cut)
+
+
+def _label_means(
+    values: np.ndarray, labels: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """What is usual for each label; and the same for each document's label, had it been left out.
+
+    Values that are NaN are missing.
+    """
+    present = ~np.isnan(values)
+    overall = values[present].mean() if present.any() else 0.0
+    differences = np.where(present, values - overall, 0)
+    sums = np.bincount(labels, differences, count)
+    sizes = np.bincount(labels, present, count) + _ADDED_DOCUMENTS
+    by_label = overall + LABEL_ALLOWANCE * sums / sizes
+    without = overall + LABEL_ALLOWANCE * (sums[labels] - differences) / (sizes[labels] - present)
+    return by_label.astype(np.float32), without
