@@ -74,3 +74,9 @@ def test_a_mistake_in_the_last_data_set_is_found_before_any_work(several, last, 
     with pytest.raises(TextSVMError, match=message):
         run(several, out="out")
     assert not Path("out").exists()
+
+
+def test_with_no_variants_a_data_sets_own_config_repeats_its_folds(several):
+    finished = run(several, {"compare.variants": {}, "compare.folds": None})
+    again = run(finished.folder / finished.results["datasets"][1]["folder"] / "config.yaml")
+    assert again.results["split"] == "5-fold cross-validation"

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from textsvm import TextSVMError
+from textsvm.config import load_config
 from textsvm.experiment import run, show, variants
 
 SWEEP = {"compare.sweep": {"select.k": [1, "all"]}}
@@ -129,3 +130,16 @@ def test_results_come_as_data_frames(config):
     assert finished.table("per_label")["support"].sum() == 30
     with pytest.raises(TextSVMError, match="Did you mean 'per_label'"):
         finished.table("per-label")
+
+
+def test_a_swept_key_is_not_searched_by_a_variant_that_extends_auto(config):
+    compare = {"variants": {"tuned": {"extends": "auto"}}, "sweep": {"select.k": [2]}}
+    [variant] = variants.variant_settings(load_config(config, {"compare": compare})).values()
+    assert variant.select.k == 2
+    assert variant.search == load_config("auto", {"select.k": 2}).search
+
+
+def test_an_error_in_training_names_its_variant(config):
+    compared = {"sound": {}, "odd": {"model.class_weight": {"biling": 2}}}
+    with pytest.raises(TextSVMError, match=r"In the variant 'odd', .*no label 'biling'"):
+        run(config, {"compare.variants": compared})

@@ -12,7 +12,7 @@ from textsvm.config.assignments import parse_assignment
 from textsvm.config.changes import changed, dotted, without
 from textsvm.config.layers import Layer, read_layer, with_ancestors
 from textsvm.config.paths import anchored
-from textsvm.config.problems import Origins, explain
+from textsvm.config.problems import Origins, blamed_on, explain
 from textsvm.config.reporting import SHARED_BY_VARIANTS
 from textsvm.config.schema import types_of
 from textsvm.config.search_settings import search_steps, search_without
@@ -104,15 +104,13 @@ def _with_variant_bases(settings: Settings, written: Changes, assigned: Changes)
     for name, own in variants.items():
         if "extends" not in own:
             continue
-        try:
+        with blamed_on(f"{settings.name}: in the variant '{name}'"):
             base = load_config(own["extends"], {"compare": {}})
             layers = with_ancestors(read_layer(own["extends"]))
             written_in_base = [key for layer in layers for key in dotted(_own_keys(layer))]
             changes = unclaimed(written, base, written_in_base)
             changes |= without(assigned, SHARED_BY_VARIANTS) | without(own, ["extends"])
             variants[name] = changes_between(settings, override(base, changes))
-        except ConfigError as error:
-            raise ConfigError(f"{settings.name}: in the variant '{name}', {error}") from error
     compare = settings.compare.model_copy(update={"variants": variants})
     return settings.model_copy(update={"compare": compare})
 

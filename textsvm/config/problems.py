@@ -1,6 +1,8 @@
 """Turning a failed validation into one message: the place, the cause and the remedy."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
@@ -10,7 +12,7 @@ from pydantic import ValidationError
 from textsvm.config.schema import keys_of
 from textsvm.config.section import TaskSettings
 from textsvm.config.tasks import TASKS, name_of
-from textsvm.errors import suggest
+from textsvm.errors import TextSVMError, suggest
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Origins:
             if place[0] == "search"
         }
         return Origins(self.name, inside)
+
+
+@contextmanager
+def blamed_on(part: str) -> Iterator[None]:
+    """Start the message of any error in this block with the part of the config that caused it."""
+    try:
+        yield
+    except TextSVMError as error:
+        error.args = (f"{part}, {error}",)
+        raise
 
 
 def explain(

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from textsvm.config import Settings
-from textsvm.corpus.messages import some
+from textsvm.corpus.messages import counted, some
 from textsvm.report.results import Advice, CategorizationResults
-from textsvm.report.wording import counted
 
 #: A label with fewer training documents is rare.
 RARE = 10

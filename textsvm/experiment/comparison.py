@@ -10,6 +10,7 @@ import numpy as np
 
 from textsvm.config.section import Metric
 from textsvm.corpus.labels import number_labels
+from textsvm.corpus.messages import counted
 from textsvm.errors import ConfigError, suggest
 from textsvm.evaluation import uncertainty
 from textsvm.evaluation.metrics import decision_metrics
@@ -18,7 +19,6 @@ from textsvm.experiment.systems import LabelsById, System, true_labels
 from textsvm.numerics.rows import Rows
 from textsvm.report.comparison_report import write_comparison
 from textsvm.report.comparison_results import ComparedRuns, ComparisonSummary, VariantMeasures
-from textsvm.report.wording import counted
 from textsvm.runtime import progress
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from textsvm.config import Settings, override
+from textsvm.config.problems import blamed_on
 from textsvm.corpus import open_corpus
 from textsvm.errors import ConfigError
 from textsvm.evaluation import across_datasets
@@ -79,15 +80,13 @@ def run_datasets(settings: Settings, out: str | Path | None) -> Run:
 
 def _dataset_settings(settings: Settings, name: str) -> Settings:
     """A data set's config, which stands alone. It is checked now, before hours go on the others."""
-    try:
+    with blamed_on(f"{settings.name}: in the data set '{name}'"):
         config = override(settings, {**settings.compare.datasets[name], "compare.datasets": {}})
         if config.data.train is None:
             raise ConfigError("there is no data.train. Give the documents to learn from.")
-    except ConfigError as error:
-        raise ConfigError(f"{settings.name}: in the data set '{name}', {error}") from error
     if config.data.test:  # `compare.folds` is for those that have no test set.
         config = override(config, {"compare.folds": None})
-    config = config.named(name)
+    config = with_folds(config).named(name)
     variant_settings(config)
     open_corpus(config.data.train or "", config.data)
     for source in filter(None, (config.data.validation, config.data.test)):
@@ -97,7 +96,7 @@ def _dataset_settings(settings: Settings, name: str) -> Settings:
 
 def _run_dataset(config: Settings, folder: Path) -> ComparedVariants:
     if is_finished(folder):
-        require_same_run(folder, config, read_parts(with_folds(config)))
+        require_same_run(folder, config, read_parts(config))
     else:
         run_variants(config, folder)
     return read_results(folder, ComparedVariants)

@@ -6,7 +6,7 @@ from pathlib import Path
 from textsvm.categorize.model import Model
 from textsvm.config import Settings
 from textsvm.config.model_settings import ModelSettings
-from textsvm.report.wording import counted
+from textsvm.corpus.messages import counted
 
 _NAMES = {"naive_bayes": "naive Bayes", "rbf": "RBF", "poly": "polynomial"}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from textsvm.config import Settings
+from textsvm.config.problems import blamed_on
 from textsvm.evaluation.uncertainty import bootstrap_intervals
 from textsvm.experiment.parts import Parts
 from textsvm.experiment.repeats import seeded, train_and_test
@@ -49,7 +50,8 @@ def _measure_samples(
 ) -> Iterator[SizeMeasures]:
     test, seed = parts.tested, seeded(settings)[0].seed
     for size in sizes:
-        outcome = train_and_test(settings, replace(parts, sample=size), quoted=0)
+        with blamed_on(f"on a sample of {size:,}"):
+            outcome = train_and_test(settings, replace(parts, sample=size), quoted=0)
         yield SizeMeasures(
             variant=name,
             size=size,

@@ -10,6 +10,7 @@ from pathlib import Path
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.model_file import load_model
 from textsvm.config import Settings, dump_config, load_config, override
+from textsvm.config.problems import blamed_on
 from textsvm.config.reporting import CompareSettings
 from textsvm.errors import ConfigError, TextSVMError
 from textsvm.experiment.categorization_run import assess
@@ -75,12 +76,11 @@ def variant_settings(settings: Settings) -> dict[str, Settings]:
     alone = CompareSettings(sizes=compare.sizes, seeds=compare.seeds, folds=compare.folds)
     variants = {}
     for name, (_, changes) in compare.plan().items():
-        try:
+        with blamed_on(f"{settings.name}: in the variant '{name}'"):
             changed = override(settings.model_copy(update={"compare": alone}), changes)
-            variants[name] = load_config(changed)  # This checks its search as well.
+            # A swept key is fixed in the variant's own search too, and that search is checked.
+            variants[name] = load_config(changed, {key: changes[key] for key in compare.sweep})
             find_learner(variants[name].model.learner)
-        except ConfigError as error:
-            raise ConfigError(f"{settings.name}: in the variant '{name}', {error}") from error
     return variants
 
 
@@ -105,7 +105,7 @@ def _run_variant(name: str, settings: Settings, parts: Parts, folder: Path) -> N
         require_same_run(folder, settings, parts)
         return
     with run_folder(name, folder) as (draft, _), progress.timed() as seconds:
-        with progress.stage(f"Variant {name}"):
+        with progress.stage(f"Variant {name}"), blamed_on(f"In the variant '{name}'"):
             results = assess(name, settings, parts, draft, seconds)[1]
         write_results(draft, results)
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from textsvm.corpus.messages import counted as counted
+
 TITLES = {
     "accuracy": "Accuracy",
     "exact_match": "Exact match",
@@ -28,10 +30,6 @@ TITLES = {
     "answered": "Share answered",
     "accuracy_when_answered": "Accuracy when answered",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(multilabel: bool) -> tuple[str, ...]:
