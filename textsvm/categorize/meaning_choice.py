@@ -86,6 +86,16 @@ def choose_meaning(
         return _left_out(name, f"there are over {_MOST_LABELS:,} labels")
     if optional and plan is None and not has_few_examples(dataset):
         return _left_out(name, "no documents were held out to show a gain")
+    encoder = suitable_encoder(dataset, settings)
+    if isinstance(encoder, MeaningChoice):
+        return encoder
+    return _choose(dataset, settings, plan, words, encoder)
+
+
+def suitable_encoder(dataset: Dataset, settings: Settings) -> SentenceEncoder | MeaningChoice:
+    """The encoder that the settings name or, if it is optional and of no use, the reason."""
+    name = encoder_name(settings.meaning)
+    optional = settings.meaning.encoder == "auto" and settings.meaning.share == "auto"
     try:
         encoder = open_encoder(settings.meaning)
     except hub.EncoderUnavailable as error:
@@ -99,7 +109,7 @@ def choose_meaning(
             f"about 50 languages: --set meaning.encoder={hub.MULTILINGUAL}"
         )
         return _left_out(name, "the texts do not look like English", notice)
-    return _choose(dataset, settings, plan, words, encoder)
+    return encoder
 
 
 def _left_out(encoder: str, reason: str, *notices: str) -> MeaningChoice:
@@ -116,7 +126,7 @@ def _choose(
     name = encoder.recipe.name if encoder else "your vectors"
     source = plan.dataset if plan else dataset
     encoding = plan_encoding(source, settings, encoder)
-    trial = _Trial(dataset, settings, encoding.embedder)
+    trial = MeaningTrial(dataset, settings, encoding.embedder)
     may_leave_out = settings.meaning.share == "auto" and not has_few_examples(dataset)
     combination, blended = _combinations(settings, None)[0], None
 
@@ -171,7 +181,7 @@ def _combinations(
 
 
 @dataclass(frozen=True)
-class _Trial:
+class MeaningTrial:
     """Validates and fits second stages, on any part of one training set."""
 
     dataset: Dataset
@@ -188,7 +198,7 @@ class _Trial:
         found: dict[Combination, Blended] = {}
         with stage("Validating meaning"):
             for combination in _combinations(self.settings, plan, embeddings.vectors.shape[1]):
-                training, settings = self._inputs(plan.dataset, embeddings, combination)
+                training, settings = self.inputs(plan.dataset, embeddings, combination)
                 second = score_held_out(plan, settings, training)
                 alone = Validated.of(self.dataset, self.settings, words.held_out.among(second))
                 found[combination] = learn_blend(self.dataset, self.settings, alone, second.scores)
@@ -199,13 +209,13 @@ class _Trial:
         self, part: Dataset, embeddings: Embeddings, combination: Combination, blend: Blend
     ) -> MeaningStage:
         with stage("Training meaning"):
-            pipeline, _ = fit_pipeline(*self._inputs(part, embeddings, combination))
+            pipeline, _ = fit_pipeline(*self.inputs(part, embeddings, combination))
         block = pipeline.blocks["meaning"]
         assert isinstance(block, MeaningBlock)
         examples = EncodedExamples(part.ids, part.targets, block.centred(embeddings.vectors))
         return MeaningStage(pipeline, blend, examples)
 
-    def _inputs(
+    def inputs(
         self, part: Dataset, embeddings: Embeddings, combination: Combination
     ) -> tuple[TrainingInputs, Settings]:
         svm = ModelSettings(class_weight=self.settings.model.class_weight)
