@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 from textsvm.errors import DataError
 from textsvm.numerics.rows import as_rows, from_mask
 from textsvm.svm.kernel import smo
+from textsvm.svm.kernel.duals import classification
 from textsvm.svm.kernel.gram import on_demand, precomputed
 from textsvm.svm.kernel.kernel_health import advise, examine
 from textsvm.svm.kernel.kernel_svm import fit_kernel
@@ -200,7 +201,7 @@ def test_a_document_of_no_weight_plays_no_part():
 def test_a_solver_that_runs_out_of_steps_says_so():
     problem = problem_of(*make_moons(1000, noise=0.3, random_state=0))
     gram = on_demand(problem.rows, RBF, 1e7)
-    solution = smo.solve(gram, problem.signs(0), problem.costs(0, 1e4), step_limit=500)
+    solution = smo.solve(gram, classification(problem.signs(0), problem.costs(0, 1e4)), 1e-3, 500)
     assert not solution.converged and solution.violation > 1e-3
 
 

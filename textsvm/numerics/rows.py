@@ -50,9 +50,17 @@ class Rows(NamedTuple):
             return self._replace(width=width)
         return _fixed_types(self.to_scipy()[:, :width])
 
+    def column_counts(self) -> np.ndarray:
+        """How many rows have each column."""
+        return _count_columns(self.indices, self.width)
+
+    def squared_lengths(self) -> np.ndarray:
+        """Each row's sum of squares, as float64."""
+        return _squared_lengths(self.indptr, self.data)
+
     def transposed(self) -> "Rows":
         """The columns as rows, each in rising order."""
-        indptr = offsets(np.bincount(self.indices.view(np.int32), minlength=self.width))
+        indptr = offsets(self.column_counts())
         columns = Rows(indptr, np.empty_like(self.indices), np.empty_like(self.data), self.height)
         _transpose(self, indptr.copy(), columns)
         return columns
@@ -133,6 +141,10 @@ def as_rows(matrix: Any) -> Rows:
     """Check a dense or sparse matrix from outside, and bring it into the layout."""
     from scipy.sparse import csr_matrix
 
+    if isinstance(matrix, np.ndarray) and matrix.ndim == 2 and matrix.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            cells = np.require(matrix, np.float32, ("C", "W", "E"))
+        return _finite(Rows(*_compress(cells), cells.shape[1]))
     require_sound(matrix)
     matrix = csr_matrix(matrix)
     if max(matrix.shape) >= 2**31:
@@ -141,9 +153,46 @@ def as_rows(matrix: Any) -> Rows:
         rows = _fixed_types(matrix)
     if not matrix.has_canonical_format and _repeats_a_column(rows.indptr, rows.indices, rows.width):
         return as_rows(matrix.tocoo().tocsr())
+    return _finite(rows)
+
+
+def _finite(rows: Rows) -> Rows:
     if not np.isfinite(rows.data).all():
         raise DataError("The matrix holds NaN, infinity or a value beyond 3e38. Rescale it.")
     return rows
+
+
+@compiled
+def _compress(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A dense matrix as the arrays of `Rows`, about ten times as fast as SciPy makes them."""
+    room = np.count_nonzero(cells) + 1
+    indptr = np.zeros(len(cells) + 1, np.int64)
+    indices, data, end = np.empty(room, np.uint32), np.empty(room, np.float32), 0
+    for row in range(len(cells)):
+        for column in range(cells.shape[1]):
+            indices[end], data[end] = column, cells[row, column]
+            end += cells[row, column] != 0
+        indptr[row + 1] = end
+    return indptr, indices[:end], data[:end]
+
+
+@compiled
+def _count_columns(indices: np.ndarray, width: int) -> np.ndarray:
+    counts = np.zeros(width, np.int64)
+    for column in indices:
+        counts[column] += 1
+    return counts
+
+
+@compiled
+def _squared_lengths(indptr: np.ndarray, data: np.ndarray) -> np.ndarray:
+    sums = np.zeros(len(indptr) - 1)
+    for row in range(len(sums)):
+        total = 0.0
+        for value in data[indptr[row] : indptr[row + 1]]:
+            total += np.float64(value) * value
+        sums[row] = total
+    return sums
 
 
 @compiled

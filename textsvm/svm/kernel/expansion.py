@@ -8,11 +8,11 @@ import numpy as np
 from textsvm.numerics.rows import Rows, as_rows
 from textsvm.runtime.parallel import checkpoint, threaded
 from textsvm.svm.kernel import kernel_loops as loops
-from textsvm.svm.kernel.gram import batch_size, index_documents, slices
+from textsvm.svm.kernel.gram import batches, index_documents, is_dense
 from textsvm.svm.kernel.kernels import Kernel, evaluate
 from textsvm.svm.problem import View, restrict
 
-_BATCH = 256
+_GREATEST_FLOAT32_ALPHA = 100
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class Expansion:
                 batch = rows.between(span.start, span.stop)
                 loops.expand(index, batch, self.machines, self.beta, scores[span])
 
-            size = min(batch_size(index, len(self.alpha)), _BATCH)
-            list(threaded(score_batch, slices(rows.height, size)))
+            list(threaded(score_batch, batches(rows.height, index, len(self.alpha))))
         else:
             indexes, labels = self._indexes, range(len(self.bias))
             columns = threaded(lambda label: self._score_label(indexes[label], rows, label), labels)
@@ -85,12 +84,14 @@ class Expansion:
     def _indexes(self) -> list[loops.Index]:
         """One for all labels, or one for each where they have views."""
         if self.views is None:
-            return [index_documents(self.vectors, self.kernel)]
+            return [self._index(self.vectors)]
         own = (self.vectors.take(self.machines.row(label)[0]) for label in range(len(self.bias)))
-        return [
-            index_documents(self._seen(vectors, label), self.kernel)
-            for label, vectors in enumerate(own)
-        ]
+        return [self._index(self._seen(vectors, label)) for label, vectors in enumerate(own)]
+
+    def _index(self, vectors: Rows) -> loops.Index:
+        """Float32 gains little in scoring text, and large alphas would magnify its rounding."""
+        exact = not is_dense(vectors) or self.alpha.max(initial=0) > _GREATEST_FLOAT32_ALPHA
+        return index_documents(vectors, self.kernel, exact=bool(exact))
 
     def _beta_of(self, label: int) -> np.ndarray:
         return self.beta[self.machines.indptr[label] : self.machines.indptr[label + 1]]
@@ -103,7 +104,7 @@ class Expansion:
         every_vector = np.arange(len(beta), dtype=np.uint32)
         machine = self.machines.between(label, label + 1)._replace(indices=every_vector)
         scores = np.empty((rows.height, 1))
-        for span in slices(rows.height, batch_size(index)):
+        for span in batches(rows.height, index):
             checkpoint()
             loops.expand(index, rows.between(span.start, span.stop), machine, beta, scores[span])
         return scores[:, 0]

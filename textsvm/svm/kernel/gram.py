@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from math import ceil
 
 import numpy as np
 
 from textsvm.numerics.rows import Rows
+from textsvm.numerics.simd import LANES, lanes
 from textsvm.runtime.parallel import thread_count, threaded
 from textsvm.svm.kernel import kernel_loops as loops
 from textsvm.svm.kernel.kernels import Kernel, as_table, diagonal
@@ -14,8 +17,19 @@ from textsvm.svm.problem import Problem, View, restrict
 
 #: A term in this share of the documents adds up faster as a dense column than as postings.
 _COMMON = 1 / 6
+#: In a matrix with this share of its cells filled, every column counts as common.
+_DENSE = 0.1
+#: Float32 is worth its rounding for a matrix of this many columns, and this many entries.
+_FEWEST_FLOAT32_COLUMNS, _FEWEST_FLOAT32_ENTRIES = 32, 2**15
+#: A kernel magnifies the rounding of a dot product by gamma times the squared length. Up to this
+#: factor, float32 sums keep kernel values within about 1e-5.
+_GREATEST_MAGNIFICATION = 16
 #: About how many multiplications one compiled call may take: some tenths of a second.
 _WORK = 5e8
+#: The most rows in a thread's task.
+_BATCH = 240
+#: A block of rows with more values than this in each would outgrow the processor's cache.
+_VECTORS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -28,22 +42,76 @@ class Gram:
     batch: int
 
 
-def index_documents(rows: Rows, kernel: Kernel) -> loops.Index:
-    postings = rows.transposed()
-    common = np.flatnonzero(np.diff(postings.indptr) > _COMMON * rows.height)
-    dense_row = np.full(rows.width, -1, np.int64)
-    dense_row[common] = np.arange(len(common))
-    dense = postings.take(common).to_scipy().toarray()
-    squares = np.square(postings.data, dtype=np.float64)
-    norms = np.bincount(postings.indices, squares, rows.height).astype(np.float64)
-    block = min(len(common) // 32 + 1, 16)
-    return loops.Index(as_table(kernel), norms, postings, dense, dense_row, block)
+def is_dense(rows: Rows) -> bool:
+    return len(rows.data) >= _DENSE * rows.height * rows.width
+
+
+def index_documents(rows: Rows, kernel: Kernel, *, exact: bool = False) -> loops.Index:
+    """Arrange documents so that others can be compared with all of them at once.
+
+    Where the matrix is large and well scaled, values are computed in float32, which is several
+    times as fast. `exact` forbids that.
+    """
+    norms, frequencies = rows.squared_lengths(), rows.column_counts()
+    gamma = max((part.gamma for part in kernel if part.name != "linear"), default=0)
+    in_float32 = (
+        not exact
+        and rows.width >= _FEWEST_FLOAT32_COLUMNS
+        and len(rows.data) >= _FEWEST_FLOAT32_ENTRIES
+        and gamma * norms.max() <= _GREATEST_MAGNIFICATION
+    )
+    share = 0 if in_float32 and is_dense(rows) else _COMMON
+    common = np.flatnonzero(frequencies > share * rows.height)
+    return _arrange(rows, as_table(kernel), norms, common, in_float32)
+
+
+def _arrange(
+    rows: Rows, table: np.ndarray, norms: np.ndarray, common: np.ndarray, in_float32: bool
+) -> loops.Index:
+    common_number = np.full(rows.width, -1, np.int64)
+    common_number[common] = np.arange(len(common))
+    dense, panels = np.empty((0, 0), np.float32), np.empty((0, 0, LANES), np.float32)
+    if in_float32:
+        count = ceil(rows.height / LANES)
+        panels = lanes(count * len(common)).reshape(count, len(common), LANES)
+        loops.fill_panels(rows, common_number, panels)
+        all_common = np.count_nonzero(panels) == len(rows.data)
+        postings = (rows.between(0, 0) if all_common else rows).transposed()
+        block = loops.GROUP * min(len(common) // 32 + 1, 8)
+    else:
+        postings = rows.transposed()
+        dense = postings.take(common).to_scipy().toarray()
+        block = min(len(common) // 32 + 1, 16)
+    return loops.Index(table, norms, postings, common_number, dense, panels, block)
 
 
 def batch_size(index: loops.Index, extra: int = 0) -> int:
     """How many rows one call may compute, if each meets every posting and takes `extra` work."""
     passes = 4 * len(index.kernel) + index.kernel[:, 4].sum()
-    return int(_WORK / (len(index.postings.data) + passes * len(index.norms) + extra + 1000)) + 1
+    products = len(index.postings.data) + index.panels.size / 4
+    return int(_WORK / (products + passes * len(index.norms) + extra + 1000)) + 1
+
+
+def weighted_sums(
+    rows: Rows, vectors: Rows, weights: np.ndarray, kernel: Kernel, *, exact: bool
+) -> np.ndarray:
+    """`sum of weight * k(x, z)` over the vectors z, for each row x. It runs on all threads."""
+    sums = np.zeros(rows.height)
+    for part in slices(vectors.height if rows.height else 0, _VECTORS_AT_ONCE):
+        index = index_documents(vectors.between(part.start, part.stop), kernel, exact=exact)
+
+        def sum_batch(span: slice, index: loops.Index = index, part: slice = part) -> np.ndarray:
+            batch = np.empty(span.stop - span.start)
+            loops.expand_all(index, rows.between(span.start, span.stop), weights[part], batch)
+            return batch
+
+        sums += np.concatenate(list(threaded(sum_batch, batches(rows.height, index))))
+    return sums
+
+
+def batches(count: int, index: loops.Index, extra: int = 0) -> Iterator[slice]:
+    """Runs of rows to hand to threads: whole blocks, and few enough for Ctrl-C to be heard."""
+    return slices(count, ceil(min(batch_size(index, extra), _BATCH) / index.block) * index.block)
 
 
 def slices(count: int, size: int) -> Iterator[slice]:
@@ -76,41 +144,60 @@ def narrowed(gram: Gram, documents: np.ndarray) -> Gram:
     cache.slot_of[:], cache.owner[:], cache.used[:] = -1, -1, 0
     slots = min(cache.values.size // size, size)
     values = cache.values.reshape(-1)[: slots * size].reshape(slots, size)
-    dense = index.dense.take(documents, axis=1)  # The same terms stay dense, to add up alike.
-    index = index._replace(norms=index.norms[documents], postings=rows.transposed(), dense=dense)
+    common = np.flatnonzero(index.common_number >= 0)  # The same as before, to add up alike.
+    index = _arrange(rows, index.kernel, index.norms[documents], common, len(index.panels) > 0)
     return Gram(rows, index, _empty_cache(values), gram.diagonal[documents], gram.batch)
 
 
-def precomputed(rows: Rows, kernel: Kernel) -> Gram:
-    """The whole matrix, computed on all threads. Any number of solvers may read it at once."""
-    gram = on_demand(rows, kernel, whole_size(rows.height))
+def prefill(gram: Gram, documents: np.ndarray) -> None:
+    """Compute these documents' rows into an empty cache, as many as fit, on all threads.
+
+    Rows that are computed together share each pass over the index, so this is much faster than
+    computing them one by one when they are needed.
+    """
+    cache = gram.cache
+    documents = documents[: len(cache.values)]
 
     def fill(span: slice) -> None:
-        loops.fill_rows(gram.index, gram.rows, span.start, gram.cache.values[span])
+        loops.fill_rows(gram.index, gram.rows.take(documents[span]), 0, cache.values[span])
 
-    list(threaded(fill, slices(rows.height, min(gram.batch, 256))))
-    gram.cache.slot_of[:] = np.arange(rows.height)
+    list(threaded(fill, batches(len(documents), gram.index)))
+    slots = np.arange(len(documents))
+    cache.slot_of[documents], cache.owner[slots], cache.used[slots] = slots, documents, 1
+
+
+def precomputed(rows: Rows, kernel: Kernel, *, exact: bool = False) -> Gram:
+    """The whole matrix. Any number of solvers may read it at once."""
+    index = index_documents(rows, kernel, exact=exact)
+    gram = on_demand(rows, kernel, whole_size(rows.height), index)
+    prefill(gram, np.arange(rows.height))
     return gram
 
 
 class GramPool:
     """A matrix on demand for each thread. Labels without a view inherit each other's rows."""
 
-    def __init__(self, problem: Problem, kernel: Kernel, budget: float) -> None:
-        """`budget` is for all threads together."""
-        self._rows, self._kernel = problem.rows, kernel
-        self._budget = budget / min(thread_count(), problem.label_count)
-        self._index = None if problem.view else index_documents(problem.rows, kernel)
+    def __init__(self, problem: Problem, kernel: Kernel, budget: float, *, exact: bool) -> None:
+        """`budget` is for each thread."""
+        self._rows, self._kernel, self._budget = problem.rows, kernel, budget
+        self._index_of = partial(index_documents, kernel=kernel, exact=exact)
+        self._shared_index = None if problem.view else self._index_of(problem.rows)
         self._idle: list[Gram] = []
 
     @contextmanager
     def borrow(self, view: View | None) -> Iterator[Gram]:
         if view:
-            yield on_demand(restrict(self._rows, view), self._kernel, self._budget)
+            rows = restrict(self._rows, view)
+            yield on_demand(rows, self._kernel, self._budget, self._index_of(rows))
             return
         try:
             gram = self._idle.pop()
         except IndexError:
-            gram = on_demand(self._rows, self._kernel, self._budget, self._index)
+            gram = on_demand(self._rows, self._kernel, self._budget, self._shared_index)
         yield gram
         self._idle.append(gram)
+
+
+def thread_budget(problem: Problem, cache_size: float) -> float:
+    """Each working thread's bytes, out of `cache_size` megabytes."""
+    return cache_size * 2**20 / min(thread_count(), problem.label_count)

@@ -2,23 +2,29 @@
 
 They share a file because they call one another (see `numerics.jit`). `gram` and `smo` drive them.
 
-A kernel value is computed in float64, by the same operations however it is reached, so that no
-result depends on what a cache holds.
+A dot product has two parts. Rare terms are found through their postings. Common terms, which
+for dense data are all of them, are held as dense columns and add up in vector lanes. An index
+computes each value by the same operations however it is reached, so no result depends on what a
+cache holds, or on which rows are computed together.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from textsvm.numerics.jit import compiled, inlined
+from textsvm.numerics.jit import compiled, inlined, vectorized
 from textsvm.numerics.rows import Rows
+from textsvm.numerics.simd import LANES, load, plus_product, repeated, store
 
 POLY, RBF, SIGMOID = range(3)
 #: The directions in which `y * alpha` can move.
 UP, DOWN = 1, 2
+#: The low bits of a `_ranked` number, and a number below any of them.
 _POSITION = 2**28 - 1
 _NOBODY = -(2**63)
 _CHUNK = 512
+#: Rows whose sums for one panel fit in the processor's vector registers together.
+GROUP = 6
 
 
 class Index(NamedTuple):
@@ -27,8 +33,10 @@ class Index(NamedTuple):
     kernel: np.ndarray  # float64 (parts, 5): kind, weight, gamma, coef0, degree
     norms: np.ndarray  # float64, each document's squared length
     postings: Rows  # a row for each term
-    dense: np.ndarray  # float32 (common terms, documents), which add up in vector lanes
-    dense_row: np.ndarray  # int64, each term's row of `dense`, or -1
+    common_number: np.ndarray  # int64, each term's number among the common ones, or -1
+    # The common terms' values are in one of the next two, and the other is empty.
+    dense: np.ndarray  # float32 (common terms, documents), to be added up in float64
+    panels: np.ndarray  # float32 (documents / 16, common terms, 16), to be added up in float32
     block: int  # how many rows to compute together
 
 
@@ -42,9 +50,10 @@ class Cache(NamedTuple):
 
 
 class Dual(NamedTuple):
-    """SMO's state for some of the documents, as float64. See `smo` for the symbols."""
+    """SMO's state for some of its variables, as float64. See `smo` for the symbols."""
 
-    documents: np.ndarray  # int64
+    documents: np.ndarray  # int64, each variable's row of the kernel matrix
+    targets: np.ndarray
     beta: np.ndarray
     residual: np.ndarray
     lower: np.ndarray
@@ -52,15 +61,45 @@ class Dual(NamedTuple):
     ridge: np.ndarray
     diagonal: np.ndarray  # with the ridge
 
+    def take(self, variables: np.ndarray) -> "Dual":
+        return Dual(*(array[variables] for array in self))
+
 
 @inlined
 def _decay(x: float) -> float:
-    """`exp(-x)` for x >= 0, to 1e-10. Unlike a call of `exp`, it runs in vector lanes."""
+    """`exp(-x)` for x >= 0, to 1e-10. Unlike a call of `exp`, it runs in vector lanes.
+
+    It is the Taylor series of `exp(-x / 256)`, squared eight times.
+    """
     t = min(max(x, 0.0), 80.0) * (-1 / 256)
     power = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24))))
     for _ in range(8):
         power *= power
     return power
+
+
+@compiled
+def _apply_rbf_in_float32(
+    weight: float, gamma: float, dots: np.ndarray, norm: float, norms: np.ndarray
+) -> None:
+    """As `apply_kernel` for one RBF, to 2e-7 and three times as fast.
+
+    `exp(x)` is `2^whole * 2^fraction`. The first is made from its bits, the second is a series.
+    """
+    scale, one = -gamma / np.log(2), np.float32(1)
+    values = np.empty(len(dots), np.float32)  # A loop over one type alone fills twice the lanes.
+    for j in range(len(dots)):
+        values[j] = scale * (norm + norms[j] - 2 * dots[j])
+    for j in range(len(dots)):
+        exponent = min(max(values[j], np.float32(-120)), np.float32(0))
+        whole = np.int32(exponent - np.float32(0.5))  # The nearest, as the cast rounds towards 0.
+        t = (exponent - np.float32(whole)) * np.float32(np.log(2))
+        series = np.float32(1 / 24) + t * (np.float32(1 / 120) + t * np.float32(1 / 720))
+        series = one + t * (one + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * series)))
+        power: Any = np.int32((whole + 127) << 23).view(np.float32)
+        values[j] = series * power
+    for j in range(len(dots)):
+        dots[j] = weight * values[j]
 
 
 @compiled
@@ -102,7 +141,7 @@ def _add_common(index: Index, rows: Rows, i: int, start: int, out: np.ndarray) -
     held = a = b = c = d = 0
     u = v = w = x = 0.0
     for at in range(rows.indptr[i], last + 1):
-        column = index.dense_row[rows.indices[at]]
+        column = index.common_number[rows.indices[at]]
         if column >= 0:
             a, b, c, d = b, c, d, column
             u, v, w, x = v, w, x, np.float64(rows.data[at])
@@ -115,12 +154,83 @@ def _add_common(index: Index, rows: Rows, i: int, start: int, out: np.ndarray) -
 
 
 @compiled
+def fill_panels(rows: Rows, common_number: np.ndarray, panels: np.ndarray) -> None:
+    for i in range(len(rows.indptr) - 1):
+        for at in range(rows.indptr[i], rows.indptr[i + 1]):
+            term = common_number[rows.indices[at]]
+            if term >= 0:
+                panels[i // LANES, term, i % LANES] = rows.data[at]
+
+
+@inlined
+def _grouped(index: Index, rows: Rows, first: int, count: int) -> tuple[Any, Any, Any]:
+    """For each group of rows: how many common terms any of them has, which, and their values."""
+    groups, width = (count + GROUP - 1) // GROUP, index.panels.shape[1]
+    sizes, terms = np.zeros(groups, np.int64), np.zeros((groups, width), np.uint32)
+    values = np.zeros((groups, width, GROUP), np.float32)
+    for r in range(count):
+        for at in range(rows.indptr[first + r], rows.indptr[first + r + 1]):
+            term = index.common_number[rows.indices[at]]
+            if term >= 0:
+                values[r // GROUP, term, r % GROUP] = rows.data[at]
+                terms[r // GROUP, term] = 1
+    for group in range(groups):
+        for term in range(width):
+            if terms[group, term]:
+                terms[group, sizes[group]] = term
+                for r in range(GROUP):
+                    values[group, sizes[group], r] = values[group, term, r]
+                sizes[group] += 1
+    return sizes, terms, values
+
+
+@compiled
+def _multiply_panels(index: Index, rows: Rows, first: int, out: np.ndarray) -> None:
+    """Set `out` to the products of the rows' common terms: six rows by 16 documents at a time.
+
+    This is the inner loop of a matrix product, but it skips the terms that none of the six has.
+    """
+    count, size = out.shape
+    sizes, terms, values = _grouped(index, rows, first, count)
+    sums = np.empty((GROUP, LANES), np.float32)
+    for start in range(0, size, LANES):
+        panel = index.panels[start // LANES]
+        for group in range(len(sizes)):
+            a = b = c = d = e = f = repeated(np.float32(0))
+            for k in range(np.uint64(sizes[group])):
+                column = load(panel, terms[group, k])
+                a = plus_product(a, repeated(values[group, k, 0]), column)
+                b = plus_product(b, repeated(values[group, k, 1]), column)
+                c = plus_product(c, repeated(values[group, k, 2]), column)
+                d = plus_product(d, repeated(values[group, k, 3]), column)
+                e = plus_product(e, repeated(values[group, k, 4]), column)
+                f = plus_product(f, repeated(values[group, k, 5]), column)
+            store(sums, 0, a)
+            store(sums, 1, b)
+            store(sums, 2, c)
+            store(sums, 3, d)
+            store(sums, 4, e)
+            store(sums, 5, f)
+            for r in range(min(GROUP, count - group * GROUP)):
+                row = np.uint64(group * GROUP + r)
+                if start + LANES <= size:  # A loop of fixed length compiles to vector moves.
+                    for lane in range(LANES):
+                        out[row, np.uint64(start + lane)] = sums[r, lane]
+                else:
+                    for lane in range(size - start):
+                        out[row, start + lane] = sums[r, lane]
+
+
+@compiled
 def kernel_rows(index: Index, rows: Rows, first: int, out: np.ndarray) -> None:
     """Fill `out`, float64 (rows, indexed documents), with the values of rows from `first`."""
     count, size = out.shape
-    for r in range(count):
-        for j in range(size):
-            out[r, j] = 0.0
+    if len(index.panels):
+        _multiply_panels(index, rows, first, out)
+    else:
+        for r in range(count):
+            for j in range(size):
+                out[r, j] = 0.0
     tile = _CHUNK if count > 1 else size + 1  # Several rows share a tile while it is in the cache.
     for start in range(0, size if len(index.dense) else 0, tile):
         for r in range(count):
@@ -131,10 +241,13 @@ def kernel_rows(index: Index, rows: Rows, first: int, out: np.ndarray) -> None:
         for at in range(rows.indptr[first + r], rows.indptr[first + r + 1]):
             term, value = rows.indices[at], np.float64(rows.data[at])
             norm += value * value
-            if index.dense_row[term] < 0:
+            if index.common_number[term] < 0:
                 for posting in range(np.uint64(indptr[term]), np.uint64(indptr[term + 1])):
                     dots[documents[posting]] += value * values[posting]
-        apply_kernel(index.kernel, dots, norm, index.norms)
+        if len(index.panels) and len(index.kernel) == 1 and index.kernel[0, 0] == RBF:
+            _apply_rbf_in_float32(index.kernel[0, 1], index.kernel[0, 2], dots, norm, index.norms)
+        else:
+            apply_kernel(index.kernel, dots, norm, index.norms)
 
 
 @compiled
@@ -184,6 +297,7 @@ def _moves(dual: Dual, k: int) -> int:
 
 @inlined
 def _among(row: np.ndarray, documents: np.ndarray, buffer: np.ndarray) -> np.ndarray:
+    """The row's values for these documents. As many as the row has are all of them, in order."""
     if len(documents) == len(row):
         return row
     for k in range(len(documents)):
@@ -210,6 +324,7 @@ def take_steps(index: Index, rows: Rows, cache: Cache, dual: Dual, tol: float, s
     for step in range(steps):
         row_i = cached_row(index, rows, cache, documents[i], now + 2 * step + 1)
         row_i = _among(row_i, documents, buffer_i)
+        # `i` has the highest residual that can rise. Its partner is the one that gains the most.
         top, diagonal_i = residual[i], diagonal[i]
         best, violators = _NOBODY, 0
         for k in range(size):
@@ -231,7 +346,7 @@ def take_steps(index: Index, rows: Rows, cache: Cache, dual: Dual, tol: float, s
         moves[i], moves[j] = _moves(dual, i), _moves(dual, j)
         residual[i] -= change * dual.ridge[i]
         residual[j] += change * dual.ridge[j]
-        best = _NOBODY
+        best = _NOBODY  # One pass updates the residuals and finds the next `i`.
         for k in range(size):
             value = residual[k] - change * (np.float64(row_i[k]) - np.float64(row_j[k]))
             residual[k] = value
@@ -265,3 +380,22 @@ def expand(index: Index, rows: Rows, machines: Rows, beta: np.ndarray, out: np.n
                 for at in range(np.uint64(machines.indptr[m]), np.uint64(machines.indptr[m + 1])):
                     total += beta[at] * block[r, machines.indices[at]]
                 out[first + r, m] = total
+
+
+@vectorized
+def _weighted_sum(weights: np.ndarray, values: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(values)):
+        total += weights[j] * values[j]
+    return total
+
+
+@compiled
+def expand_all(index: Index, rows: Rows, beta: np.ndarray, out: np.ndarray) -> None:
+    """As `expand`, for one machine that rests on every indexed document. `out` is a vector."""
+    values = np.empty((min(index.block, len(out)), len(index.norms)))
+    for first in range(0, len(out), index.block):
+        block = values[: len(out) - first]
+        kernel_rows(index, rows, first, block)
+        for r in range(len(block)):
+            out[first + r] = _weighted_sum(beta, block[r])

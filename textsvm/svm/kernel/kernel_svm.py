@@ -1,16 +1,28 @@
 """A kernel SVM for each label against the rest, sharing what kernel values they can."""
 
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from textsvm.numerics.rows import Rows, offsets, stack
+from textsvm.runtime.parallel import cluster
 from textsvm.runtime.progress import stage
+from textsvm.svm.kernel.decomposition import LARGEST_BLOCK, solve_in_blocks
+from textsvm.svm.kernel.duals import classification
 from textsvm.svm.kernel.expansion import Expansion
-from textsvm.svm.kernel.gram import Gram, GramPool, precomputed, whole_size
-from textsvm.svm.kernel.kernels import Kernel
+from textsvm.svm.kernel.gram import (
+    Gram,
+    GramPool,
+    index_documents,
+    on_demand,
+    precomputed,
+    thread_budget,
+    whole_size,
+)
+from textsvm.svm.kernel.kernel_loops import Dual
+from textsvm.svm.kernel.kernels import Kernel, always_semidefinite
 from textsvm.svm.kernel.smo import NoOptimumError, Solution, solve
 from textsvm.svm.one_vs_rest import BinaryProblem, fit_labels
 from textsvm.svm.problem import Problem, View
@@ -19,6 +31,10 @@ from textsvm.svm.problem import Problem, View
 TOLERANCE = 1e-4
 #: Megabytes of kernel values: the whole matrix of 16,000 documents.
 CACHE_SIZE = 1024.0
+#: With more documents, whose matrix the default cache cannot hold, SMO works in blocks.
+MOST_FOR_PLAIN_SMO = 16_384
+#: A larger C allows alphas that would magnify the rounding of float32 kernel values too much.
+_GREATEST_FLOAT32_C = 1000
 #: Fewer labels than this read too few of the rows to repay computing them all.
 _MANY_LABELS = 3
 
@@ -44,30 +60,76 @@ def fit_kernel(
     cache_size: float = CACHE_SIZE,
 ) -> KernelFit:
     """Train every label, with at most `cache_size` megabytes of kernel values in memory."""
-    budget = cache_size * 2**20
-    fit = partial(_fit_label, C=C, squared=loss == "squared_hinge", tol=tol or TOLERANCE)
+    rows, exact = problem.rows, C > _GREATEST_FLOAT32_C
+    squared, budget = loss == "squared_hinge", thread_budget(problem, cache_size)
+    fit = partial(_fit_label, C=C, squared=squared, tol=tol or TOLERANCE)
     shared = problem.view is None and problem.label_count >= _MANY_LABELS
-    if shared and whole_size(problem.rows.height) <= budget:
+    # Only plain SMO notices that a dual has no optimum.
+    has_optimum = np.isfinite(C) and (not squared or always_semidefinite(kernel))
+    if shared and whole_size(rows.height) <= cache_size * 2**20:
         with stage("Training"):
-            whole = precomputed(problem.rows, kernel)
+            whole = precomputed(rows, kernel, exact=exact)
         # A whole matrix would take longer to send to a cluster than to solve here.
-        fits = fit_labels(problem, partial(fit, matrices=whole), place="threads")
+        fits = fit_labels(problem, partial(fit, partial(_solve_whole, whole)), place="threads")
+    elif has_optimum and rows.height > MOST_FOR_PLAIN_SMO:
+        # If the threads' shares of the cache are too small for a block, labels take turns with all
+        # of it, and threads share the work within each.
+        in_turn = budget < whole_size(LARGEST_BLOCK) and not cluster.get()
+        solver = partial(_solve_in_blocks, kernel, cache_size * 2**20 if in_turn else budget, exact)
+        fits = fit_labels(problem, partial(fit, solver), place="caller" if in_turn else "anywhere")
     else:
-        fits = fit_labels(problem, partial(fit, matrices=GramPool(problem, kernel, budget)))
+        pool = GramPool(problem, kernel, budget, exact=exact)
+        fits = fit_labels(problem, partial(fit, partial(_solve_on_demand, pool)))
     solutions, views = map(list, zip(*fits, strict=True))
-    return _gather(problem.rows, kernel, solutions, views)
+    return _gather(rows, kernel, solutions, views)
+
+
+def fit_dual(rows: Rows, kernel: Kernel, dual: Dual, tol: float, cache_size: float) -> KernelFit:
+    """Train one machine from a bounded dual of `duals.py`: a regression or a one-class SVM."""
+    budget, exact = cache_size * 2**20, bool(dual.upper.max() > _GREATEST_FLOAT32_C)
+    if rows.height > MOST_FOR_PLAIN_SMO:
+        solution = solve_in_blocks(rows, kernel, dual, tol, budget, exact=exact)
+    else:
+        index = index_documents(rows, kernel, exact=exact)
+        solution = solve(on_demand(rows, kernel, budget, index), dual, tol)
+    # A document may have two variables. Its coefficient is their sum.
+    beta = np.bincount(dual.documents, dual.beta)
+    limit = np.bincount(dual.documents, dual.upper)
+    support = np.flatnonzero(beta)
+    bounded = np.abs(beta[support]) == limit[support]
+    solution = replace(solution, support=support, beta=beta[support], bounded=bounded)
+    return _gather(rows, kernel, [solution], [None])
 
 
 def _fit_label(
-    binary: BinaryProblem, *, matrices: Gram | GramPool, C: float, squared: bool, tol: float
+    solver: Callable[[BinaryProblem, Dual, float], Solution],
+    binary: BinaryProblem,
+    *,
+    C: float,
+    squared: bool,
+    tol: float,
 ) -> tuple[Solution, View | None]:
-    view = binary.view
-    with matrices.borrow(view) if isinstance(matrices, GramPool) else nullcontext(matrices) as gram:
-        try:
-            return solve(gram, binary.signs, binary.costs(C), squared, tol), view
-        except NoOptimumError as error:
-            error.label = binary.label
-            raise
+    dual = classification(binary.signs, binary.costs(C), squared=squared)
+    try:
+        return solver(binary, dual, tol), binary.view
+    except NoOptimumError as error:
+        error.label = binary.label
+        raise
+
+
+def _solve_whole(gram: Gram, _: BinaryProblem, dual: Dual, tol: float) -> Solution:
+    return solve(gram, dual, tol)
+
+
+def _solve_on_demand(pool: GramPool, binary: BinaryProblem, dual: Dual, tol: float) -> Solution:
+    with pool.borrow(binary.view) as gram:
+        return solve(gram, dual, tol)
+
+
+def _solve_in_blocks(
+    kernel: Kernel, budget: float, exact: bool, binary: BinaryProblem, dual: Dual, tol: float
+) -> Solution:
+    return solve_in_blocks(binary.rows, kernel, dual, tol, budget, exact=exact)
 
 
 def _gather(

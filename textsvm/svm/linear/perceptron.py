@@ -14,7 +14,8 @@ import numpy as np
 from textsvm.numerics.jit import inlined, vectorized
 from textsvm.numerics.rows import Rows
 from textsvm.runtime.parallel import checkpoint
-from textsvm.svm.kernel.gram import GramPool, slices
+from textsvm.svm.kernel.duals import classification
+from textsvm.svm.kernel.gram import GramPool, slices, thread_budget
 from textsvm.svm.kernel.kernel_svm import CACHE_SIZE
 from textsvm.svm.kernel.kernels import LINEAR
 from textsvm.svm.kernel.smo import NoOptimumError, solve
@@ -55,15 +56,16 @@ def widest_margins(problem: Problem, perceptrons: list[Perceptron]) -> list[floa
     """
     if problem.rows.height > _WIDEST_DOCUMENTS:
         return [perceptron.margin for perceptron in perceptrons]
-    pool = GramPool(problem, LINEAR, CACHE_SIZE * 2**20)
+    pool = GramPool(problem, LINEAR, thread_budget(problem, CACHE_SIZE), exact=True)
 
     def widest(binary: BinaryProblem) -> float | None:
         own = perceptrons[binary.label].margin
         if own is None:
             return own
+        dual = classification(binary.signs, binary.costs(np.inf))
         try:
             with pool.borrow(binary.view) as gram:
-                svm = solve(gram, binary.signs, binary.costs(np.inf), step_limit=_WIDEST_STEPS)
+                svm = solve(gram, dual, tol=1e-3, step_limit=_WIDEST_STEPS)
         except NoOptimumError:  # The margin is too narrow for float32 kernel values.
             return own
         # The solver leaves documents up to half its violation inside the margin.

@@ -1,0 +1,188 @@
+"""SMO for problems whose kernel matrix is far too large to hold.
+
+Plain SMO computes one long row of the matrix at a time, and computes it again once the cache has
+dropped it. Here it runs on a block of variables whose own matrix fits. The block's effect on other
+variables is then computed in one product, on all threads.
+
+Most documents are not support vectors, and those are looked at only about three times:
+
+1. Documents are admitted in stages, each of which doubles their number. After a rough solution,
+   only the support vectors and the documents nearest the margin stay *active*.
+2. All documents get a second look, now that the rough solution has seen them all.
+3. The active ones are solved for exactly, and the others are checked. If any of those violate the
+   margin, they become active and this step repeats.
+
+The result meets the same conditions as plain SMO's. Neither the cache nor threads change it.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from textsvm.numerics.rows import Rows
+from textsvm.svm.kernel import smo
+from textsvm.svm.kernel.gram import index_documents, on_demand, prefill, weighted_sums
+from textsvm.svm.kernel.kernel_loops import Dual
+from textsvm.svm.kernel.kernels import Kernel, diagonal
+
+#: Up to this many variables are solved for together. Their whole matrix takes 505 MB.
+LARGEST_BLOCK = 11_500
+_FIRST_STAGE = 2048
+#: How many documents near the margin stay active, for each support vector.
+_NEAR = 2.0
+#: A rough solution cuts the violation to this share of what it was.
+_ROUGH = 0.1
+#: A part of the active variables is solved only until its violation is this share of theirs, as
+#: the others will move it again.
+_PARTIAL = 0.01
+GREEDY = 0.5
+
+
+def solve_in_blocks(
+    rows: Rows, kernel: Kernel, dual: Dual, tol: float, budget: float, *, exact: bool
+) -> smo.Solution:
+    """As `smo.solve`, with `budget` bytes for kernel values. The dual must have an optimum."""
+    dual.diagonal[:] = diagonal(kernel, rows.squared_lengths())[dual.documents] + dual.ridge
+    solver = _BlockSolver(rows, kernel, dual, budget, exact)
+
+    active, *stages = _stages(dual)
+    solver.refresh(active)
+    for stage in stages:
+        solver.solve(active, tol, rough=True)
+        solver.refresh(stage)
+        active = _near_the_margin(dual, np.union1d(active, stage))
+
+    everyone = np.flatnonzero(dual.lower < dual.upper)
+    if len(active) < len(everyone):
+        # The early stages set documents aside by a poor solution. Look again before working hard.
+        solver.solve(active, tol, rough=True)
+        solver.refresh(np.setdiff1d(everyone, active))
+        active = _near_the_margin(dual, everyone)
+    while True:
+        solver.solve(active, tol)
+        solver.refresh(np.setdiff1d(everyone, active))
+        if _violation(dual) < tol or solver.steps >= smo.STEP_LIMIT:
+            break
+        active = np.union1d(active, _near_the_margin(dual, everyone))
+    return smo.solution_of(dual, tol, solver.steps)
+
+
+@dataclass
+class _BlockSolver:
+    rows: Rows
+    kernel: Kernel
+    dual: Dual
+    budget: float
+    exact: bool
+    steps: int = 0
+    random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def solve(self, active: np.ndarray, tol: float, *, rough: bool = False) -> None:
+        """Solve for the active variables, whose residuals are up to date and stay so."""
+        if rough:
+            tol = max(tol, _ROUGH * _violation(self.dual.take(active)))
+        while self.steps < smo.STEP_LIMIT:
+            state = self.dual.take(active)
+            if (violation := _violation(state)) < tol:
+                return
+            if len(active) <= LARGEST_BLOCK:
+                self._solve_block(active, tol)
+                return
+            part, before = active[self._choose_part(state)], self.dual.beta.copy()
+            self.solve(part, max(tol / 2, _PARTIAL * violation))
+            self._subtract(self.dual.beta - before, np.setdiff1d(active, part))
+
+    def _choose_part(self, state: Dual) -> np.ndarray:
+        """Which of too many variables to solve for next."""
+        size = int(1.3 * len(_likely_to_move(state))) + _FIRST_STAGE // 4
+        if size <= max(0.75 * len(state.beta), LARGEST_BLOCK):
+            return _most_violating(state, size)
+        # Most of them want to move. The worst violators lie close together, and moving only those
+        # would overshoot elsewhere. A random sample of the others holds the whole surface steady.
+        worst = _most_violating(state, int(LARGEST_BLOCK * GREEDY))
+        others = self.random.permutation(np.setdiff1d(_likely_to_move(state), worst))
+        return np.union1d(worst, others[: LARGEST_BLOCK - len(worst)])
+
+    def refresh(self, variables: np.ndarray) -> None:
+        """Compute these variables' residuals afresh."""
+        dual = self.dual
+        dual.residual[variables] = (dual.targets - dual.ridge * dual.beta)[variables]
+        self._subtract(dual.beta, variables)
+
+    def _solve_block(self, block: np.ndarray, tol: float) -> None:
+        part = self.dual.take(block)
+        rows = self.rows.take(part.documents)
+        index = index_documents(rows, self.kernel, exact=self.exact)
+        gram = on_demand(rows, self.kernel, self.budget, index)
+        prefill(gram, _likely_to_move(part))
+        part = part._replace(documents=np.arange(len(block)))
+        self.steps += smo.descend(gram, part, tol, smo.STEP_LIMIT - self.steps)
+        self.dual.beta[block], self.dual.residual[block] = part.beta, part.residual
+
+    def _subtract(self, beta: np.ndarray, variables: np.ndarray) -> None:
+        """Lower the variables' residuals by what these betas add to their scores."""
+        documents = self.dual.documents
+        vectors = self.rows.take(documents[beta != 0])
+        distinct, numbers = np.unique(documents[variables], return_inverse=True)
+        sums = weighted_sums(
+            self.rows.take(distinct), vectors, beta[beta != 0], self.kernel, exact=self.exact
+        )
+        self.dual.residual[variables] -= sums[numbers]
+
+
+def _stages(dual: Dual) -> list[np.ndarray]:
+    """The variables in a seeded order, cut so that each stage doubles their number.
+
+    The first holds any betas above 0, and as many that can rise as can fall, however rare a class.
+    """
+    order = np.random.default_rng(0).permutation(np.flatnonzero(dual.lower < dual.upper))
+    first = dual.beta[order] != 0
+    for can_move in dual.upper[order] > 0, dual.lower[order] < 0:
+        first[np.flatnonzero(can_move)[: _FIRST_STAGE // 2]] = True
+    rest = order[~first]
+    halvings = int(np.log2(max(len(rest) / _FIRST_STAGE, 1)))
+    return [order[first], *np.split(rest, len(rest) >> np.arange(halvings - 1, 0, -1))]
+
+
+def _violation(dual: Dual) -> float:
+    top, bottom = smo.extremes(dual)
+    return top - bottom
+
+
+def _bias(dual: Dual) -> float:
+    """An estimate: the free variables' median residual or, without any, the extremes' mean."""
+    free = (dual.lower < dual.beta) & (dual.beta < dual.upper)
+    if free.any():
+        return float(np.median(dual.residual[free]))
+    ends = [end for end in smo.extremes(dual) if np.isfinite(end)]
+    return sum(ends) / max(len(ends), 1)
+
+
+def _clearance(dual: Dual, bias: float) -> np.ndarray:
+    """How far each variable is from wanting to move: below 0 if it does, infinite if it cannot."""
+    rising = np.where(dual.beta < dual.upper, bias - dual.residual, np.inf)
+    return np.minimum(rising, np.where(dual.beta > dual.lower, dual.residual - bias, np.inf))
+
+
+def _likely_to_move(dual: Dual) -> np.ndarray:
+    """The variables that are free, or at a bound that they want to leave."""
+    return np.flatnonzero(_clearance(dual, _bias(dual)) <= 0)
+
+
+def _near_the_margin(dual: Dual, variables: np.ndarray) -> np.ndarray:
+    """Of these variables: those that are not 0 or want to move, and those nearest to wanting it."""
+    part = dual.take(variables)
+    clearance = np.where(part.beta != 0, -np.inf, _clearance(part, _bias(part)))
+    spare = int(_NEAR * np.count_nonzero(part.beta)) + _FIRST_STAGE // 4
+    nearest = np.argsort(clearance, kind="stable")[: np.count_nonzero(clearance <= 0) + spare]
+    return variables[np.sort(nearest)]
+
+
+def _most_violating(dual: Dual, size: int) -> np.ndarray:
+    """A block: the highest residuals that can rise and the lowest that can fall, taken in turn."""
+    ranks = np.full(len(dual.beta), len(dual.beta))
+    for can_move, sign in (dual.beta < dual.upper, -1), (dual.beta > dual.lower, 1):
+        movable = np.flatnonzero(can_move)
+        order = movable[np.argsort(sign * dual.residual[movable], kind="stable")]
+        ranks[order] = np.minimum(ranks[order], np.arange(len(order)))
+    return np.sort(np.argsort(ranks, kind="stable")[:size])
