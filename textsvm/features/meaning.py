@@ -84,14 +84,8 @@ class MeaningBlock(Block[Embeddings]):
         return np.rint(_unit_length(vectors - self.mean) * STEPS) / STEPS
 
     def transform(self, prepared: Embeddings, rows: np.ndarray | None = None) -> Rows:
-        """Every entry is stored, so `data` can be read as a dense matrix."""
-        dense = self.centred(prepared.vectors if rows is None else prepared.vectors[rows])
-        return Rows(
-            indptr=np.arange(len(dense) + 1, dtype=np.int64) * self.width,
-            indices=np.tile(np.arange(self.width, dtype=np.uint32), len(dense)),
-            data=dense.ravel(),
-            width=self.width,
-        )
+        vectors = prepared.vectors if rows is None else prepared.vectors[rows]
+        return dense_rows(self.centred(vectors))
 
     @property
     def width(self) -> int:
@@ -133,6 +127,17 @@ class MeaningBlock(Block[Embeddings]):
 def _unit_length(vectors: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(vectors.astype(np.float64), axis=1, keepdims=True)
     return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+
+
+def dense_rows(matrix: np.ndarray) -> Rows:
+    """Every entry is stored, zeros too, so that `data` can be read as the matrix again."""
+    height, width = matrix.shape
+    return Rows(
+        indptr=np.arange(height + 1, dtype=np.int64) * width,
+        indices=np.tile(np.arange(width, dtype=np.uint32), height),
+        data=matrix.ravel(),
+        width=width,
+    )
 
 
 def packed(centred: np.ndarray) -> np.ndarray:
