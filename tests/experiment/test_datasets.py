@@ -28,7 +28,7 @@ def test_each_data_set_is_a_comparison_of_its_own_and_variants_are_ranked(severa
         "all terms": 1,
     }
     assert results["p_friedman"] == pytest.approx(0.5, abs=0.02)
-    assert [variant["p_holm"] for variant in results["ranking"]] == [None, 0.5]
+    assert [variant.get("p_holm") for variant in results["ranking"]] == [None, 0.5]
 
     whole = results["datasets"][1]
     alone = run(finished.folder / whole["folder"] / "config.yaml")

@@ -3,12 +3,14 @@
 Macro averages cover the labels that occur in `truth`. A ratio with nothing under it is 0.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from textsvm.numerics.rows import Rows, offsets
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 #: A row for each document and a column for each label: sparse, or a boolean mask.
 LabelMatrix = Rows | np.ndarray
@@ -53,14 +55,16 @@ def label_rows(labels: LabelMatrix) -> Rows:
     return Rows(indptr, columns.astype(np.uint32), np.ones(len(columns), np.float32), width)
 
 
-def indicator(labels: LabelMatrix) -> csr_array:
+def indicator(labels: LabelMatrix) -> "csr_array":
     """A label matrix as a SciPy array of zeros and ones, with memory of its own."""
+    from scipy.sparse import csr_array  # Predicting loads this module, and needs no SciPy.
+
     rows = label_rows(labels)
     arrays = np.ones(len(rows.indices), np.int64), rows.indices.view(np.int32), rows.indptr
     return csr_array(arrays, shape=(rows.height, rows.width), copy=True)
 
 
-def outcomes(truth: LabelMatrix, predicted: LabelMatrix) -> tuple[csr_array, ...]:
+def outcomes(truth: LabelMatrix, predicted: LabelMatrix) -> tuple["csr_array", ...]:
     """The true labels, the given ones and the hits."""
     true, given = indicator(truth), indicator(predicted)
     return true, given, true * given

@@ -21,7 +21,7 @@ from textsvm.config import dump_config
 from textsvm.config.section import TaskSettings
 from textsvm.errors import DataError, TextSVMError, suggest
 from textsvm.files.storage import new_folder, replacing
-from textsvm.report.results import Provenance
+from textsvm.report.results import Provenance, json_fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -167,8 +167,10 @@ def as_json(results: Any) -> Any:
 
 
 def _encoded(results: Any) -> bytes:
-    # Of our types, orjson does not know named tuples.
-    return orjson.dumps(results, default=list, option=_JSON)
+    def plain(value: Any) -> Any:
+        return list(value) if isinstance(value, tuple) else json_fields(value)
+
+    return orjson.dumps(results, default=plain, option=_JSON | orjson.OPT_PASSTHROUGH_DATACLASS)
 
 
 def write_results(folder: Path, results: Any) -> dict[str, Any]:

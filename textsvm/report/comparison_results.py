@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from textsvm.config.section import Changes
 from textsvm.report.results import (
+    OPTIONAL,
     CategorizationResults,
     DocumentCounts,
     Measures,
@@ -26,13 +27,13 @@ class VariantMeasures(Measures):
     seconds: float | None = None
     training_score: float | None = None
     #: Against the baseline, which itself has none of these.
-    difference: float | None = None
-    p: float | None = None
-    p_holm: float | None = None
+    difference: float | None = field(default=None, metadata=OPTIONAL)
+    p: float | None = field(default=None, metadata=OPTIONAL)
+    p_holm: float | None = field(default=None, metadata=OPTIONAL)
     #: For a config's variant: its name apart from the sweep, its changes, and its run folder.
     series: str = ""
     changes: Changes = field(default_factory=dict)
-    folder: str | None = None
+    folder: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,7 @@ class ComparisonSummary:
     winner: str | None
     #: The keys that are swept.
     sweep: str | None = None
-    second_sweep: str | None = None
+    second_sweep: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +88,8 @@ class RankedVariant:
     ranks: list[float]
     mean_rank: float
     #: Across the data sets, against the baseline.
-    p: float | None = None
-    p_holm: float | None = None
+    p: float | None = field(default=None, metadata=OPTIONAL)
+    p_holm: float | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)

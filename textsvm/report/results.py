@@ -3,7 +3,7 @@
 Measures go by the names in `docs/reports.md`, such as `accuracy` and `micro_f1`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from textsvm.categorize.meaning_stage import Neighbour
@@ -11,6 +11,18 @@ from textsvm.categorize.search import Trial
 from textsvm.categorize.summary import TrainingSummary
 from textsvm.evaluation.confidence import RejectionPoint, ReliabilityBin
 from textsvm.evaluation.uncertainty import Interval
+
+#: Marks a field that is None where it does not apply, and is then left out of `results.json`.
+OPTIONAL = {"optional": True}
+
+
+def json_fields(results: Any) -> dict[str, Any]:
+    """The fields of any dataclass, as `results.json` has them."""
+    return {
+        each.name: value
+        for each in fields(results)
+        if (value := getattr(results, each.name)) is not None or "optional" not in each.metadata
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +55,8 @@ class Measures:
     intervals: dict[str, Interval]
     #: If the model was fitted several times: the mean over the seeds, each with its folds pooled,
     #: and the standard deviation over all the fits.
-    mean: dict[str, float] | None = None
-    spread: dict[str, float] | None = None
+    mean: dict[str, float] | None = field(default=None, metadata=OPTIONAL)
+    spread: dict[str, float] | None = field(default=None, metadata=OPTIONAL)
 
     def value(self, metric: str) -> float:
         """The mean over the seeds, if there are several."""
@@ -128,7 +140,7 @@ class LabelMeasures:
     f1: float
     break_even: float
     average_precision: float
-    threshold: float | None
+    threshold: float | None = field(default=None, metadata=OPTIONAL)
     strongest: list[str] = field(default_factory=list)
 
 
@@ -226,4 +238,4 @@ class CategorizationResults(MeasuredRun):
     #: As JSON, since each learner has fields of its own.
     diagnostics: dict[str, Any] = field(default_factory=dict)
     #: Set if a saved model was measured.
-    evaluated: EvaluatedFiles | None = None
+    evaluated: EvaluatedFiles | None = field(default=None, metadata=OPTIONAL)
