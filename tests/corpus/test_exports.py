@@ -162,3 +162,37 @@ def test_the_extreme_classification_format_counts_its_documents(save):
     assert batch.documents.indices.tolist() == [0, 9, 2, 1]
     with pytest.raises(DataError, match="says 5 documents, but there are 4"):
         list(open_corpus(save("train.txt", "5 10 18\n" + rows)).batches())
+
+
+def test_meka_s_sparse_rows_have_an_attribute_for_each_label(save, read):
+    head = "@relation 'r: -C 2'\n@attribute a {0,1}\n@attribute b {0,1}\n"
+    head += "@attribute paid {0,1}\n@attribute text string\n@data\n"
+    found = read(save("a.arff", head + "{0 1,2 1,3 '5\\% off, {x}'}\n0\t1\t0\t'?' % A note\n"))
+    assert (found.texts, found.labels) == (["5% off, {x}", "?"], [("a",), ("b",)])
+
+
+@pytest.mark.parametrize("form", ["full", "minimal", "csv"])
+def test_label_studio_s_taxonomy_has_levels(form, save, read):
+    value = {"taxonomy": [["News", "World"], ["Sport"]]}
+    annotation = {"result": [{"from_name": "topic", "value": value}]}
+    content = {
+        "full": json.dumps([{"data": {"text": "one"}, "annotations": [annotation]}]),
+        "minimal": json.dumps([{"text": "one", "topic": [value], "annotator": 1}]),
+        "csv": pd.DataFrame({"text": ["one"], "topic": [json.dumps([value])]}).to_csv(),
+    }
+    assert read(save("a.txt", content[form])).labels == [("News > World", "Sport")]
+
+
+def test_a_prodigy_dataset_may_mix_choices_and_questions(save, read):
+    records = [
+        {"text": "one", "accept": ["a"], "answer": "accept"},
+        {"text": "two", "label": "a", "answer": "accept"},
+        {"text": "one", "accept": ["b"], "answer": "accept"},
+    ]
+    assert read(save("a.jsonl", lines(*records))).labels == [("b",), ("a",)]
+
+
+def test_annif_s_uris_need_no_brackets(save, read):
+    content = "document_id,text,subject_uris\nd1,one,http://x/1 http://x/2\n"
+    found = read(save("a.csv", content))
+    assert (found.ids, found.labels) == (["d1"], [("http://x/1", "http://x/2")])

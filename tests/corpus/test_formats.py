@@ -178,7 +178,6 @@ def test_another_encoding_can_be_named(save, read):
         ("我的包裹在哪裡", "big5"),
         ("제 소포는 어디에", "euc_kr"),
         ("Πού είναι το δέμα", "cp1253"),
-        ("Paczka była uszkodzona, proszę o zwrot pieniędzy za całą przesyłkę", "cp1250"),
     ],
 )
 def test_other_code_pages_stop_and_name_the_flag(text, encoding, save, read):

@@ -1,6 +1,5 @@
-"""Weka's ARFF files, with texts in string attributes."""
+"""Weka's ARFF files, with texts in string attributes. MEKA and MULAN add one for each label."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,68 +9,90 @@ from textsvm.corpus.streams import TextFile
 from textsvm.corpus.table import Chunk, SourceTable, grid_chunk
 from textsvm.errors import DataError
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
-_FIRST_QUOTE = re.compile(r"""(?:^|,)\s*(['"])""")
-#: The `csv` module drops the backslash of every escape, so these are turned into characters first.
-_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+#: A quoted value, a comment, a brace or a bare value. Commas and spaces only separate them.
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|%.*|[{}]|[^\s,{}%]+""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 def arff_table(file: TextFile) -> SourceTable:
-    kinds: dict[str, str] = {}
+    relation = ""
+    #: For each attribute, the tokens of its type: `string`, or `{`, the values and `}`.
+    kinds: dict[str, list[str]] = {}
     for first, lines in file.lines():
-        for number, line in enumerate(map(str.strip, lines), first):
-            if attribute := _ATTRIBUTE.match(line):
-                kinds[attribute[1].strip("'\"")] = attribute[2].lower()
-            elif line.lower().startswith("@data") and kinds:
-                return _table(file, kinds, number)
+        for number, line in enumerate(lines, first):
+            keyword, *rest = _tokens(line) or [""]
+            match keyword.lower():
+                case "@relation":
+                    relation = line
+                case "@attribute" if len(rest) > 1:
+                    kinds[_value(rest[0])] = rest[1:]
+                case "@data" if kinds:
+                    return _table(file, relation, kinds, number)
     raise DataError(f"{file.name}: an ARFF file needs @attribute lines, and then @data.")
 
 
-def _table(file: TextFile, kinds: dict[str, str], data_line: int) -> SourceTable:
-    if not any(kind.startswith("string") for kind in kinds.values()):
+def _table(file: TextFile, relation: str, kinds: dict[str, list[str]], start: int) -> SourceTable:
+    header = list(kinds)
+    if not any(kind[0].lower() == "string" for kind in kinds.values()):
         raise DataError(
             f"{file.name}: no attribute is a string, so there are no texts. To learn from ready "
             "vectors, save the file in LIBSVM's format."
         )
-    nominal = [name for name, kind in kinds.items() if kind.startswith("{")]
-    layout = replace(file.layout("arff"), label_columns=tuple(nominal) if len(nominal) == 1 else ())
-    chunks = partial(_chunks, file, list(kinds), data_line)
-    return SourceTable(file.name, list(kinds), chunks, "line", layout=layout)
+    nominal = [name for name, kind in kinds.items() if kind[0] == "{"]
+    labels = nominal if len(nominal) == 1 else []
+    # In MEKA's relation, `-C 3` makes labels of the first three attributes, and -3 of the last.
+    if stated := re.search(r"-C (-?[1-9]\d{0,8})", relation):
+        count = int(stated[1])
+        labels = header[:count] if count > 0 else header[count:]
+    layout = replace(file.layout("arff"), label_columns=tuple(labels))
+    chunks = partial(_chunks, file, header, list(map(_omitted, kinds.values())), start)
+    return SourceTable(file.name, header, chunks, "line", layout=layout)
 
 
-def _chunks(file: TextFile, header: list[str], data_line: int) -> Iterator[Chunk]:
+def _omitted(kind: list[str]) -> str:
+    """What a sparse row leaves out is 0, which for a nominal attribute means its first value."""
+    if kind[0] == "{" and len(kind) > 1:
+        return _value(kind[1])
+    return "" if kind[0].lower() == "string" else "0"
+
+
+def _chunks(file: TextFile, header: list[str], omitted: list[str], start: int) -> Iterator[Chunk]:
     for first, lines in file.lines():
         rows = {
-            number: _cells(line, len(header), f"{file.name}, line {number}")
-            for number, line in enumerate(map(str.strip, lines), first)
-            if number > data_line and line and not line.startswith("%")
+            number: _row(tokens, omitted, f"{file.name}, line {number}")
+            for number, line in enumerate(lines, first)
+            if number > start and (tokens := _tokens(line))
         }
         if rows:
             yield grid_chunk(header, list(rows.values()), list(rows))
 
 
-def _cells(line: str, width: int, place: str) -> list[str]:
-    if line.startswith("{"):
-        raise DataError(f"{place}: sparse rows cannot be read. Apply Weka's SparseToNonSparse.")
-    usual = found[1] if (found := _FIRST_QUOTE.search(line)) else "'"
-    line = re.sub(r"\\(.)", lambda escape: _CONTROLS.get(escape[1], escape[0]), line)
-    reader = csv.reader([line], quotechar=usual, escapechar="\\", skipinitialspace=True)
-    try:
-        cells = next(reader)
-    except csv.Error:
-        cells = []
-    # A last cell such as {2} is the row's weight.
-    if len(cells) != width + bool(re.search(r",\s*\{[\d.]+\}$", line)):
-        raise DataError(
-            f"{place}: there are {len(cells)} values, but {width} attributes. Put each text in "
-            "single quotes, with a backslash before any inside it."
-        )
-    # Weka accepts either quote around each value, and the parser knew only the line's first.
-    other = "'" if usual == '"' else '"'
-    cells = [
-        cell[1:-1]
-        if re.fullmatch(f"{other}.*{other}", cell) and f"{usual}{cell}" not in line
-        else cell
-        for cell in cells[:width]
-    ]
-    return ["" if cell.strip() == "?" else cell for cell in cells]
+def _row(tokens: list[str], omitted: list[str], place: str) -> list[str]:
+    if len(tokens) > 3 and tokens[-3] == "{":  # A weight, such as {2}.
+        tokens = tokens[:-3]
+    if tokens[0] != "{" and len(tokens) == len(omitted):
+        return list(map(_value, tokens))
+    if tokens[0] == "{" and tokens[-1] == "}" and len(tokens) % 2 == 0:
+        given = dict(zip(tokens[1:-1:2], map(_value, tokens[2:-1:2]), strict=True))
+        row = [given.pop(str(index), value) for index, value in enumerate(omitted)]
+        if not given:
+            return row
+    raise DataError(
+        f"{place}: these are not values for the {len(omitted)} attributes. Put each text in "
+        "single quotes, with a backslash before any inside it."
+    )
+
+
+def _tokens(line: str) -> list[str]:
+    return [token for token in _TOKEN.findall(line) if token[0] != "%"]
+
+
+def _value(token: str) -> str:
+    if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
+        return "" if token == "?" else token
+    return re.sub(r"\\(u00[0-9a-fA-F]{2}|.)", _unescaped, token[1:-1])
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)

@@ -23,8 +23,8 @@ SWITCHES = {
 }
 _PLURALS = {"labels", "tags", "topics", "categories", "classes"}
 #: A list or a record as Python or JSON writes it into a cell, and Annif's list of URIs.
-_NESTED = re.compile(r"""\[\s*(['"].*['"]|\d+(,\s*\d+)*)?\s*\]|\{\s*['"].*:.*\}""", re.DOTALL)
-_URIS = re.compile(r"(<\w+:[^<>\s]+>\s*)+")
+_NESTED = re.compile(r"""\[\s*(['"{].*['"}]|\d+(,\s*\d+)*)?\s*\]|\{\s*['"].*:.*\}""", re.DOTALL)
+_URIS = re.compile(r"(<\w+:[^<>\s]+>\s*|https?://[^\s,;|]+(\s+|$))+")
 _FLAG = "--label-separator (data.label_separator)"
 
 
@@ -98,7 +98,7 @@ class LabelReader:
     def _of_text(self, cell: str) -> Labels:
         cell = cell.strip()
         if self.separator != "none" and _URIS.fullmatch(cell):
-            return tuple(re.findall(r"<(.*?)>", cell))
+            return tuple(re.findall(r"[^<>\s]+", cell))
         if self.separator != "none" and _NESTED.fullmatch(cell):
             # NumPy prints a list without commas, and JSON has its own words for yes and no.
             code = re.sub(r"'\s+'", "', '", cell)
@@ -114,6 +114,8 @@ def listed_labels(value: Any) -> Sequence[Any] | None:
     if isinstance(value, dict):
         if len(value) == 1 and (inner := value.get("cats") or value.get("choices")):
             return listed_labels(inner)  # As spaCy and Label Studio wrap them.
+        if len(value) == 1 and isinstance(paths := value.get("taxonomy"), list):
+            return taxonomy_labels(paths) if all(type(path) is list for path in paths) else None
         states = [switch_state(as_text(cell)) for cell in value.values()]
         return None if None in states else list(compress(value, states))
     if not isinstance(value, list):
@@ -122,10 +124,17 @@ def listed_labels(value: Any) -> Sequence[Any] | None:
         return value
     if all(isinstance(item, tuple) for item in value):  # A map in a Parquet file.
         return listed_labels(dict(value))
+    if len(value) == 1 and isinstance(value[0], dict) and "taxonomy" in value[0]:
+        return listed_labels(value[0])
     # Annif's subjects, for one, are records.
     keys = ("uri", "label", "name")
     names = [next(filter(None, map(i.get, keys)), None) if type(i) is dict else None for i in value]
     return names if all(isinstance(name, str | int) for name in names) else None
+
+
+def taxonomy_labels(paths: Iterable[list[Any]]) -> list[str]:
+    """Label Studio's paths through a tree of labels, as labels with levels."""
+    return [" > ".join(map(as_text, path)) for path in paths]
 
 
 def switch_state(cell: str) -> bool | None:

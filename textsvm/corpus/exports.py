@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from textsvm.corpus.cells import taxonomy_labels
 from textsvm.corpus.messages import counted, some
 from textsvm.corpus.records import ReadOptions, notify
 from textsvm.corpus.table import Chunk, SourceTable, as_text
@@ -30,6 +31,12 @@ def plain_records(table: SourceTable, options: ReadOptions) -> SourceTable:
     return table
 
 
+def _offered(table: SourceTable, chunk: Chunk) -> list[Any]:
+    """What each record asks about: the options that were ticked, or else one label."""
+    columns = [chunk.column(name) for name in ("accept", "label") if name in table.header]
+    return [row[0] if row[0] is not None else row[-1] for row in zip(*columns, strict=True)]
+
+
 def _answers(chunk: Chunk) -> list[str]:
     return [as_text(cell).strip().lower() for cell in chunk.column("answer")]
 
@@ -42,26 +49,26 @@ def _prodigy(table: SourceTable) -> SourceTable:
     column = "accept" if "accept" in table.header else "label"
     firsts: dict[str, int] = {}
     verdicts: dict[int, dict[str, str]] = defaultdict(dict)
-    chose_none: set[int] = set()
+    chose: set[int] = set()
     count = 0
     for chunk in table.chunks():
-        cells = chunk.column("text"), chunk.column(column), _answers(chunk)
+        cells = chunk.column("text"), _offered(table, chunk), _answers(chunk)
         for text, offered, answer in zip(*cells, strict=True):
             count += 1
             row = firsts.setdefault(as_text(text), count)
-            if offered == [] and answer == "accept":
-                chose_none.add(row)
-            if answer in ("accept", "reject"):
-                for label in offered if isinstance(offered, list) else [offered]:
-                    # A later answer to the same question corrects an earlier one.
-                    verdicts[row][as_text(label)] = answer
+            # A later answer to the same question corrects an earlier one.
+            if isinstance(offered, list) and answer == "accept":
+                verdicts[row] = dict.fromkeys(map(as_text, offered), answer)
+                chose.add(row)
+            elif isinstance(offered, str | int) and answer in ("accept", "reject"):
+                verdicts[row][as_text(offered)] = answer
     every_label = {label for found in verdicts.values() for label in found}
     labels: dict[int, list[str] | None] = {}
     for row in firsts.values():
         accepted = [label for label, answer in verdicts[row].items() if answer == "accept"]
         # A text that was rejected for some labels may yet have one of the others.
-        rejected = column == "label" and verdicts[row] and verdicts[row].keys() == every_label
-        labels[row] = accepted if accepted or rejected or row in chose_none else None
+        rejected = verdicts[row] and verdicts[row].keys() == every_label
+        labels[row] = accepted if accepted or rejected or row in chose else None
     table.notices.append(
         f"{table.name}: read as Prodigy's {counted(count, 'answer')} on "
         f"{counted(len(firsts), 'text')}. A text has the labels that were accepted for it."
@@ -133,7 +140,7 @@ def _choices(table: SourceTable, chunk: Chunk) -> list[dict[str, list[tuple[str,
             for annotation in [each for each in done if each.get("ground_truth")] or done:
                 for result in annotation.get("result", ()):
                     value = result.get("value", {})
-                    paths = ["/".join(path) for path in value.get("taxonomy", ())]
+                    paths = taxonomy_labels(value.get("taxonomy", ()))
                     # A choice that has a start is about a span, and not the whole text.
                     if (chosen := value.get("choices") or paths) and "start" not in value:
                         task[result.get("from_name", "label")].append(tuple(sorted(chosen)))

@@ -91,7 +91,8 @@ def is_annif(listing: Listing) -> bool:
 
 def _subject_files(listing: Listing) -> dict[str, str]:
     names = set(listing.texts)
-    beside = {f"{name[:-4]}.txt": name for name in names if name.endswith((".tsv", ".key"))}
+    # In sorted order `a.tsv` comes last, and so wins over `a.key`, as it does in Annif.
+    beside = {f"{n[:-4]}.txt": n for n in listing.texts if n.endswith((".tsv", ".key"))}
     return {text: subjects for text, subjects in beside.items() if text in names}
 
 

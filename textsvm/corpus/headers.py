@@ -17,7 +17,7 @@ TEXT_NAMES = frozenset(
 )
 LABEL_NAMES = frozenset(
     {"label", "labels", "category", "categories", "class", "classes", "topic", "topics", "tag"}
-    | {"tags", "target", "intent", "sentiment", "cats", "subject uris"}
+    | {"tags", "target", "intent", "sentiment", "cats", "subjects", "subject uris"}
 )
 _USUAL_NAMES = TEXT_NAMES | LABEL_NAMES | {"id"}
 #: A header is looked for among this many rows.

@@ -12,6 +12,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
+from operator import add
 from typing import Any
 
 from textsvm.corpus.records import LONGEST_DOCUMENT
@@ -112,7 +114,8 @@ class LineBlock:
 
     def _rest(self) -> Iterator[str]:
         """The unused lines, with the ends that the parser needs to keep inside a cell."""
-        return (self.lines[number] + "\n" for number in range(self.used, len(self.lines)))
+        lines = map(self.lines.__getitem__, range(self.used, len(self.lines)))
+        return map(add, lines, repeat("\n"))
 
     @property
     def _row(self) -> int:

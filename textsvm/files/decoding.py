@@ -4,18 +4,17 @@ import codecs
 import io
 import math
 import re
+from itertools import islice
 
 from textsvm.errors import DataError
 
 #: In order of preference: nearly any bytes are valid Windows-1252.
 _ENCODINGS = ["utf-8", "utf-16", "cp1252"]
-#: What other encodings look like in Windows-1252, and Western text does not: three different
-#: accented letters or signs in a row (Cyrillic, Greek, Chinese), the pairs that stand for one
-#: letter of UTF-8, or a sign inside a word (Polish).
-_SIGN = "[^\x00-\x7f\xa0«»‘’“”„–—…•]"
-_GARBLED = re.compile(
-    rf"({_SIGN})(?!\1){_SIGN}{{2,}}|[ÂÃ][\xa1-\xbf]|â€.|(?<=[a-z])[³¹¿±¶¼¾](?=[a-zêóæ])"
-)
+#: The code pages that a file may really be in, if it makes no sense in Windows-1252.
+_RIVALS = [
+    *("cp1250", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("gb18030", "big5", "cp932", "euc_kr"),
+]
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
 
 
@@ -57,8 +56,8 @@ class Decoder:
             line += data[: getattr(error, "start", 0)].count(b"\n")
             message = f"{self.name}, line {line}: this is not {self.encoding}. {_REMEDY}"
             raise DataError(message) from error
-        if self._doubted:
-            self._refuse_garbled(text, line)
+        if self._doubted and not data.isascii():
+            self._refuse_garbled(data, line)
         if self._started:
             return text
         self._started = True
@@ -66,23 +65,27 @@ class Decoder:
             raise DataError(f"{self.name}: this does not look like text. {_REMEDY}")
         return text.removeprefix("\ufeff")
 
-    def _refuse_garbled(self, text: str, line: int) -> None:
-        """Stop if a good share of what is not ASCII has the look of another encoding."""
-        beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-        found = list(_GARBLED.finditer(text))
-        # A few odd signs, as in the signature of a post, are no evidence.
-        garbled = sum(len(match[0]) for match in found)
-        if 4 * garbled > beyond_ascii and 100 * beyond_ascii > len(text) and garbled > 3:
-            line += text.count("\n", 0, found[0].start())
+    def _refuse_garbled(self, data: bytes, line: int) -> None:
+        """Stop if charset-normalizer finds this a mess in Windows-1252, and not in a rival."""
+        from charset_normalizer import from_bytes
+
+        # It looks at only a few stretches, which in a mostly English file would all be ASCII.
+        lines = {n: each for n, each in enumerate(data.splitlines(), line) if not each.isascii()}
+        sample = b"\n".join(islice(lines.values(), 200))
+        # It also takes a few words with many accents, such as "Hyvää yötä", for a mess.
+        if len(sample) < 200 and not re.search(rb"[\x80-\xff]{3}", sample):
+            return
+        if not from_bytes(sample, cp_isolation=["cp1252"]) and from_bytes(
+            sample, cp_isolation=_RIVALS
+        ):
             raise GarbledError(
-                f"{self.name}, line {line}: this is not UTF-8, and in Windows-1252 it reads "
-                f"'{found[0][0][:20]}'. Save it as UTF-8, or name its encoding with --encoding "
+                f"{self.name}, line {min(lines)}: this is not UTF-8, and it seems garbled in "
+                "Windows-1252. Save it as UTF-8, or name its encoding with --encoding "
                 "(data.encoding): cp1251 for Cyrillic, gbk for Chinese, cp1252 if that is right."
             )
 
 
 def decode(data: bytes, name: str, encoding: str | None = None, likely: str | None = None) -> str:
     """The text of a whole file."""
-    return Decoder(name, encoding or encoding_of(data, name, likely), guessed=not encoding).text(
-        data
-    )
+    decoder = Decoder(name, encoding or encoding_of(data, name, likely), guessed=not encoding)
+    return decoder.text(data)
