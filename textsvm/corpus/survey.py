@@ -126,7 +126,12 @@ def _survey(
 ) -> Corpus:
     afresh = data.label_columns == ("none",)
     corpus = open_corpus(
-        originals, data, labelled=not afresh, every_row=True, number_formats=number_formats
+        originals,
+        data,
+        labelled=not afresh,
+        every_row=True,
+        may_lack_labels=True,
+        number_formats=number_formats,
     )
     if corpus.layout.vectors:
         raise DataError(f"{corpus.name}: this holds vectors, which nobody can label. Give texts.")
