@@ -1,0 +1,103 @@
+"""All the rows of a corpus, labelled or not, in memory. A row goes by its number, from 0."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from textsvm.categorize.dataset import Dataset
+from textsvm.config import Settings
+from textsvm.corpus import Batch, Corpus, Layout
+from textsvm.corpus.records import Labels
+from textsvm.corpus.survey import Sources, held, read_survey, split_by_label
+from textsvm.corpus.table import as_text
+
+#: The labels of the rows that have been labelled. An empty tuple says that no label applies.
+RowLabels = Mapping[int, tuple[str, ...]]
+_PUNCTUATION = str.maketrans(".,;!?\"'’", " " * 8)
+
+
+@dataclass(frozen=True)
+class Pool:
+    corpus: Corpus
+    #: The corpus's one batch.
+    batch: Batch
+    settings: Settings
+
+    @classmethod
+    def open(
+        cls,
+        source: Sources,
+        settings: Settings,
+        *,
+        labelled: bool = True,
+        to_label: bool = True,
+        number_formats: bool = False,
+    ) -> "Pool":
+        """Read files, and merge in the worksheets among them. See `read_survey`."""
+        data = settings.data.of_part("train")
+        if not labelled:
+            data = data.model_copy(update={"label_columns": ("none",)})
+        corpus = read_survey(source, data, to_label=to_label, number_formats=number_formats)
+        return cls(corpus, next(corpus.batches()), settings)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def name(self) -> str:
+        return self.corpus.name
+
+    @property
+    def layout(self) -> Layout:
+        return self.corpus.layout
+
+    @property
+    def notices(self) -> list[str]:
+        return self.corpus.notices
+
+    @property
+    def ids(self) -> Sequence[str]:
+        return self.batch.ids
+
+    @property
+    def texts(self) -> Sequence[str]:
+        return cast(Sequence[str], self.batch.documents)
+
+    @property
+    def columns(self) -> Mapping[str, Sequence[Any]]:
+        return self.batch.columns
+
+    @cached_property
+    def given(self) -> Sequence[Labels]:
+        """The labels in the file. None stands for a row that is not labelled yet."""
+        return self.batch.labels or [None] * len(self)
+
+    @property
+    def multilabel(self) -> bool:
+        return any(row is not None and len(set(row)) != 1 for row in set(self.given))
+
+    @cached_property
+    def has_text(self) -> np.ndarray:
+        return np.array([bool(text) and not text.isspace() for text in self.texts])
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """The first row that is the same to a model, but for case, spacing and punctuation."""
+        texts = (" ".join(t.casefold().translate(_PUNCTUATION).split()) or t for t in self.texts)
+        features = (map(as_text, self.columns[name]) for name in self.layout.feature_columns)
+        first: dict[tuple[str, ...], int] = {}
+        keys = zip(texts, *features, strict=True)
+        return np.array([first.setdefault(key, row) for row, key in enumerate(keys)])
+
+    def answers(self) -> dict[int, tuple[str, ...]]:
+        """The labels in the file, by row."""
+        return {row: labels for row, labels in enumerate(self.given) if labels is not None}
+
+    def dataset(self, answers: RowLabels) -> Dataset:
+        """What `train` would read from a file with these labels, unlabelled rows included."""
+        batch = replace(self.batch, labels=list(map(answers.get, range(len(self)))))
+        labelled, others = split_by_label(held(self.corpus, [batch]))
+        return replace(Dataset.read(labelled, self.settings), unlabelled=others)
