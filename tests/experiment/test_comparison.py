@@ -1,9 +1,12 @@
+import json
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from scipy.stats import binomtest
 
 from textsvm import TextSVMError
+from textsvm.cli import experiments as commands
 from textsvm.experiment import compare, run
 from textsvm.output import read_predictions, write_csv
 
@@ -63,3 +66,13 @@ def test_a_folder_that_is_not_a_run_is_refused(ours):
     Path("empty").mkdir()
     with pytest.raises(TextSVMError, match="not a finished run"):
         compare(["ours", "empty"])
+
+
+def test_the_truth_is_read_with_the_flags_that_its_errors_name(ours):
+    rows = [(id, "some text", "other", label) for id, label in ours]
+    write_csv(Path("two.csv"), ["id", "text", "label", "checked"], rows)
+    files = [saved("a.csv", ours), saved("b.csv", ours)]
+    flags = ["--truth", "two.csv", "--label", "checked", "--out", "out"]
+    assert CliRunner().invoke(commands.compare, [*files, *flags]).exit_code == 0
+    variants = json.loads(Path("out/results.json").read_bytes())["variants"]
+    assert variants[0]["metrics"]["accuracy"] == 1

@@ -78,13 +78,30 @@ def attribute(config: str, assignments: tuple[str, ...], out: Path | None, **fla
 )
 @click.option("--truth", metavar="DATA", help="The labelled documents, if no RUN is a run folder.")
 @options.out
-def compare(runs: tuple[Path, ...], out: Path | None, **choices: Any) -> None:
+@options.reading
+@options.labels
+def compare(
+    runs: tuple[Path, ...],
+    baseline: str | None,
+    metric: str,
+    truth: str | None,
+    out: Path | None,
+    **flags: Any,
+) -> None:
     """Compare answers on the same documents, with paired tests.
 
     Each RUN is a run folder, or any tool's predictions with the columns id and labels.
+    The flags for columns and layouts say how to read --truth.
     """
     from textsvm import experiment
 
     with options.working():
-        finished = experiment.compare(runs, out, **choices)
+        finished = experiment.compare(
+            runs,
+            out,
+            baseline=baseline,
+            metric=metric,
+            truth=truth,
+            data_settings=options.data_settings(flags),
+        )
     experiment.show(finished)

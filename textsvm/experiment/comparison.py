@@ -8,6 +8,7 @@ from typing import get_args
 
 import numpy as np
 
+from textsvm.config.data_settings import DataSettings
 from textsvm.config.section import Metric
 from textsvm.corpus.labels import number_labels
 from textsvm.corpus.messages import counted
@@ -123,10 +124,12 @@ def compare(
     baseline: str | None = None,
     metric: str = "auto",
     truth: str | Path | None = None,
+    data_settings: DataSettings | None = None,
 ) -> Run:
     """Compare finished runs, and files of predictions from any tool, on the same documents.
 
-    `baseline` is one of them, by name or path. `truth` is needed only if none is a run.
+    `baseline` is one of them, by name or path. `truth` is needed only if none is a run, and
+    `data_settings` say how to read it.
     """
     paths = [run.folder if isinstance(run, Run) else Path(run) for run in runs]
     if len({path.resolve() for path in paths}) < max(len(paths), 2):
@@ -139,7 +142,8 @@ def compare(
     with run_folder("comparison", out) as (draft, folder), progress.timed() as seconds:
         with progress.stage("Comparing"):
             systems = list(map(System.read, names, paths))
-            compared = compare_systems(systems, true_labels(paths, truth), baseline, metric)
+            true = true_labels(paths, truth, data_settings)
+            compared = compare_systems(systems, true, baseline, metric)
         hashes = {
             f"{part} in {system.name}": digest
             for system in systems

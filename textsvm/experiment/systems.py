@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 
+from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import open_corpus
 from textsvm.corpus.labels import number_labels
 from textsvm.corpus.records import Expected
@@ -74,9 +75,9 @@ class System:
         return cls(name, LabelsById.read(path / "predictions.csv"), run)
 
 
-def _labelled_documents(source: str | Path) -> LabelsById:
+def _labelled_documents(source: str | Path, data: DataSettings | None) -> LabelsById:
     known, unknown = [], set()
-    for batch in open_corpus(source, expected=Expected(), every_row=True).batches():
+    for batch in open_corpus(source, data, expected=Expected(), every_row=True).batches():
         for id, labels in zip(batch.ids, batch.labels or repeat(None), strict=False):
             if labels is None:
                 unknown.add(id)
@@ -88,9 +89,11 @@ def _labelled_documents(source: str | Path) -> LabelsById:
     return LabelsById(Path(source), ids, true, frozenset(unknown))
 
 
-def true_labels(paths: Sequence[Path], truth: str | Path | None) -> LabelsById:
+def true_labels(
+    paths: Sequence[Path], truth: str | Path | None, data: DataSettings | None
+) -> LabelsById:
     """The true labels, on which `truth` and the runs must all agree."""
-    files = [] if truth is None else [_labelled_documents(truth)]
+    files = [] if truth is None else [_labelled_documents(truth, data)]
     files += [LabelsById.read(path / "truth.csv") for path in paths if path.is_dir()]
     if not files:
         raise DataError(
