@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textsvm.numerics.jit import vectorized
+from textsvm.numerics.jit import compiled, vectorized
 from textsvm.numerics.rows import Rows
 from textsvm.numerics.simd import LANES, lanes, load, plus_product, prefetch, repeated, store
 from textsvm.runtime.parallel import checkpoint
@@ -21,6 +21,7 @@ from textsvm.svm.one_vs_rest import BinaryProblem
 
 _MAX_EPOCHS = 40
 _DOCUMENTS_PER_CALL = 50_000
+_ENTRIES_PER_CALL = 50_000_000
 # The rows of `_LaneState.work`: one document's score, squared length and step, then two sums.
 _SCORE, _NORM, _STEP, _GAP, _DUAL = range(5)
 
@@ -74,6 +75,42 @@ def solve_together(group: Sequence[BinaryProblem], C: float, tol: float) -> list
         LinearSolution(row, epochs, bool(done))
         for row, done in zip(weights, converged, strict=True)
     ]
+
+
+def solve_roughly(rows: Rows, signed_costs: np.ndarray, tol: float, seed: int) -> np.ndarray:
+    """The weights for `y_i * C_i` in each lane, with the biases last. A cost of 0 skips a document.
+
+    This is for the thousands of small problems in a label tree, so the loop over epochs is compiled
+    too. It stops on the running estimate of the gap, and does not measure it exactly.
+    """
+    # One allocation serves all three, as a small problem takes little longer than a few do.
+    zeros = lanes(rows.height + rows.width + 6)
+    alphas, weights, work = zeros[: rows.height], zeros[rows.height : -5], zeros[-5:]
+    state = _LaneState(signed_costs, alphas, weights, squared_scales=work[:0], work=work)
+    # Few enough epochs to one call that Ctrl-C is heard.
+    epochs = min(_MAX_EPOCHS, 1 + _ENTRIES_PER_CALL // (len(rows.data) + 1))
+    for done in range(0, _MAX_EPOCHS, epochs):
+        checkpoint()
+        if _run_epochs(rows, state, tol, epochs, seed + done):
+            break
+    return weights
+
+
+@compiled
+def _run_epochs(rows: Rows, state: _LaneState, tol: float, epochs: int, seed: int) -> bool:
+    """Whether the gap of all lanes together came within `tol` of their objective."""
+    order, random = np.arange(len(rows.indptr) - 1), np.uint64(seed)
+    for _ in range(epochs):
+        for i in range(len(order) - 1, 0, -1):  # The shuffle of `dual.py`.
+            random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            j = ((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+            order[i], order[j] = order[j], order[i]
+        state.work[:] = 0
+        _sweep(rows, order, state, True)
+        gap, dual = state.work[_GAP].sum(), state.work[_DUAL].sum()
+        if gap <= tol * (gap + dual):
+            return True
+    return False
 
 
 @vectorized

@@ -1,0 +1,1 @@
+"""Label trees: linear SVMs for very many labels."""

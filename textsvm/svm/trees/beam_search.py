@@ -1,0 +1,169 @@
+"""The beam search that finds a document's best labels in label trees.
+
+Each edge of a tree has a linear SVM, which says whether a document that has reached the edge's
+node has a label beyond the edge. Its score s costs the loss max(0, 1 - s)^2. As in Parabel (Prabhu
+et al. 2018), a label's likelihood is exp(-loss), with the loss summed along the label's path and
+the likelihood averaged over the trees.
+
+A label's score is 1 - sqrt(-log(likelihood)). On a path of one edge that is the SVM's own score,
+up to 1, so thresholds and probabilities are learned from it as from any other.
+"""
+
+import numpy as np
+
+from textsvm.numerics.jit import compiled, inlined
+from textsvm.numerics.rows import Rows
+from textsvm.svm.trees.forest import Forest
+
+#: How many nodes of each depth the search keeps for a document.
+BEAM = 10
+#: The likelihood of a label that no tree's search reached.
+LEAST_LIKELIHOOD = 1e-12
+#: Looking a term up by bisection costs about as much as indexing this many of a node's terms.
+_BISECTION_COST = 20
+
+
+def score_of(likelihood: np.ndarray) -> np.ndarray:
+    return 1 - np.sqrt(-np.log(np.clip(likelihood, LEAST_LIKELIHOOD, 1)))
+
+
+def best_labels(forest: Forest, rows: Rows, labels: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The k best labels of each row, and their scores. A row's do not depend on the other rows."""
+    places = np.zeros(rows.width, np.int32)
+    found = np.empty((len(forest.roots), rows.height, k), np.int32)
+    losses = np.empty(found.shape, np.float32)
+    for tree, root in enumerate(forest.roots.tolist()):
+        _search(forest, root, rows, places, found[tree], losses[tree])
+    best, negated = _average(found, losses, labels)
+    return best, score_of(-negated.astype(np.float64)).astype(np.float32)
+
+
+@compiled
+def _search(
+    forest: Forest, root: int, rows: Rows, places: np.ndarray, found: np.ndarray, losses: np.ndarray
+) -> None:
+    """Fill `found` with the rows' best labels in one tree, or -1, and `losses` with their losses.
+
+    All rows go down together, and each node serves its rows in one go, while its weights are in
+    the processor's cache. `places` is all zeros before and after.
+    """
+    count, nodes = len(found), len(forest.is_leaf)
+    found[:], losses[:] = -1, np.inf
+    beam, beam_losses = np.full((count, BEAM), -1, np.int32), np.zeros((count, BEAM), np.float32)
+    beam[:, 0] = root
+    # The slots of the beams that hold one node form a linked list.
+    first_slot, next_slot = np.full(nodes, -1, np.int64), np.empty(count * BEAM, np.int64)
+    entries, sums = (
+        np.zeros(nodes, np.int64),
+        np.empty(np.diff(forest.first_edge).max(), np.float32),
+    )
+    while beam.size and beam.max() >= 0:
+        for slot in range(count * BEAM):
+            i, node = slot // BEAM, beam[slot // BEAM, slot % BEAM]
+            if node >= 0:
+                next_slot[slot], first_slot[node] = first_slot[node], slot
+                entries[node] += rows.indptr[i + 1] - rows.indptr[i]
+        reached, so_far = np.flatnonzero(first_slot >= 0), beam_losses.ravel().copy()
+        beam[:], beam_losses[:] = -1, np.inf
+        for node in reached:
+            start, stop = forest.first_term[node], forest.first_term[node + 1]
+            indexed = entries[node] * _BISECTION_COST > stop - start
+            for at in range(start, stop if indexed else start):
+                places[forest.terms[at]] = at - start + 1
+            first, edges = forest.first_edge[node], forest.first_edge[node + 1]
+            kept, kept_losses = (found, losses) if forest.is_leaf[node] else (beam, beam_losses)
+            slot, first_slot[node] = first_slot[node], -1
+            while slot >= 0:
+                i = slot // BEAM
+                sums[: edges - first] = 0
+                for at in range(rows.indptr[i], rows.indptr[i + 1]):
+                    column, value = rows.indices[at], rows.data[at]
+                    if indexed:
+                        term = start + places[column] - 1
+                    else:
+                        term = _find(forest.terms, start, stop, column)
+                    if term >= start:
+                        ends = forest.first_weight[term], forest.first_weight[term + 1]
+                        for weight in range(np.uint64(ends[0]), np.uint64(ends[1])):
+                            sums[forest.branches[weight]] += value * forest.weights[weight]
+                for edge in range(first, edges):
+                    score = sums[edge - first] * forest.units[node] + forest.biases[edge]
+                    slack = max(np.float32(1) - score, np.float32(0))
+                    loss = so_far[slot] + slack * slack
+                    if loss < kept_losses[i, -1]:
+                        _insert(kept, kept_losses, i, forest.targets[edge], loss)
+                slot = next_slot[slot]
+            for at in range(start, stop if indexed else start):
+                places[forest.terms[at]] = 0
+
+
+@inlined
+def _find(terms: np.ndarray, start: int, stop: int, column: int) -> int:
+    """Where the column is among the rising `terms[start:stop]`, or -1."""
+    low, high = start, stop
+    while low < high:
+        middle = (low + high) // 2
+        if terms[middle] < column:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < stop and terms[low] == column else -1
+
+
+@inlined
+def _insert(items: np.ndarray, keys: np.ndarray, row: int, item: int, key: float) -> None:
+    """Put an item into a row of rising keys, in place of the last."""
+    at = items.shape[1] - 1
+    while at > 0 and keys[row, at - 1] > key:
+        items[row, at], keys[row, at] = items[row, at - 1], keys[row, at - 1]
+        at -= 1
+    items[row, at], keys[row, at] = item, key
+
+
+@compiled
+def _average(found: np.ndarray, losses: np.ndarray, labels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's likeliest labels over all trees, and minus their mean likelihoods."""
+    trees, count, k = found.shape
+    best, keys = np.empty((count, k), np.int32), np.full((count, k), np.inf, np.float32)
+    totals, last_row = np.zeros(labels, np.float32), np.zeros(labels, np.int64)
+    candidates = np.empty(trees * k, np.int32)
+    for i in range(count):
+        size = 0
+        for place in range(k):
+            for tree in range(trees):
+                label = found[tree, i, place]
+                if label < 0:
+                    continue
+                if last_row[label] != i + 1:
+                    last_row[label], totals[label], candidates[size] = i + 1, 0, label
+                    size += 1
+                totals[label] += np.exp(-losses[tree, i, place]) / trees
+        # Where the searches reached fewer than k labels, the first of the others fill the row.
+        label = 0
+        while size < k:
+            if last_row[label] != i + 1:
+                totals[label], candidates[size] = 0, label
+                size += 1
+            label += 1
+        for label in candidates[:size]:
+            if -totals[label] < keys[i, -1]:
+                _insert(best, keys, i, label, -totals[label])
+    return best, keys
+
+
+@compiled
+def edge_weights(
+    forest: Forest, nodes: np.ndarray, edges: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """The weights that these edges, which start from these nodes, have for these columns."""
+    weights = np.zeros((len(edges), len(columns)))
+    for row in range(len(edges)):
+        node = nodes[row]
+        start, stop = forest.first_term[node], forest.first_term[node + 1]
+        for place in range(len(columns)):
+            term = _find(forest.terms, start, stop, columns[place])
+            if term >= 0:
+                for at in range(forest.first_weight[term], forest.first_weight[term + 1]):
+                    if forest.branches[at] == edges[row] - forest.first_edge[node]:
+                        weights[row, place] = forest.weights[at] * forest.units[node]
+    return weights

@@ -1,0 +1,248 @@
+"""Growing label trees, after Parabel (Prabhu et al. 2018) and Bonsai (Khandagale et al. 2020).
+
+A node holds some labels, and only the documents that have one of them. Its labels are clustered
+into up to 16 children, or in a leaf each is a child by itself. Every child gets a squared-hinge SVM
+against its siblings, 16 at a time in the lanes of `dual_lanes.py`. So a document is visited a few
+times for each of its own labels, and not once for every label there is.
+"""
+
+from dataclasses import dataclass
+from math import ceil, log
+from typing import NamedTuple
+
+import numpy as np
+
+from textsvm.numerics.jit import compiled
+from textsvm.numerics.rows import Rows, offsets
+from textsvm.numerics.simd import LANES, lanes
+from textsvm.runtime.parallel import checkpoint, spread, threaded
+from textsvm.runtime.progress import stage
+from textsvm.svm.linear.dual_lanes import solve_roughly
+from textsvm.svm.problem import Problem
+from textsvm.svm.trees.clustering import cluster, label_vectors
+from textsvm.svm.trees.forest import Forest
+from textsvm.svm.trees.submatrix import submatrix
+
+#: The depth is the least at which even clusters would leave no more labels than this in a leaf.
+#: Uneven ones leave up to 250 after four splits, which is still within a byte.
+_LEAF_SIZE = 100
+#: A node's SVMs stop at this duality gap. Solving further does not rank labels better.
+TOLERANCE = 0.1
+#: Smaller weights are dropped, if documents have unit length.
+LEAST_WEIGHT = 0.1
+_LARGEST_INT16 = 2**15 - 1
+
+
+class _Node(NamedTuple):
+    """A trained node, in the terms of `Forest`."""
+
+    #: A leaf's labels. For another node: how many places after it each of its children comes.
+    targets: np.ndarray
+    is_leaf: bool
+    unit: float
+    biases: np.ndarray
+    terms: np.ndarray
+    weight_counts: np.ndarray
+    branches: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class _NodeData:
+    """A node's labels, and their documents. Documents and columns are numbered afresh."""
+
+    labels: np.ndarray
+    #: The documents of each label.
+    members: Rows
+    rows: Rows
+    #: The whole problem's number for each column of `rows`.
+    columns: np.ndarray
+    #: A factor on C for each document, if they differ.
+    weights: np.ndarray | None
+    #: A vector for each label, to cluster by. A leaf needs none.
+    label_vectors: Rows | None
+    #: How many more times the labels are to be split.
+    depth: int
+
+    def child(self, chosen: np.ndarray) -> "_NodeData":
+        members, documents = submatrix(self.members, chosen)
+        rows, columns = submatrix(self.rows, documents)
+        vectors = self.label_vectors if self.depth > 1 else None
+        return _NodeData(
+            labels=self.labels[chosen],
+            members=members,
+            rows=rows,
+            columns=self.columns[columns],
+            weights=None if self.weights is None else self.weights[documents],
+            label_vectors=vectors and submatrix(vectors, chosen)[0],
+            depth=self.depth - 1,
+        )
+
+    def clusters(self, random: np.random.Generator) -> list[np.ndarray]:
+        assert self.label_vectors is not None
+        count = min(LANES, ceil(len(self.labels) / LANES))
+        return cluster(self.label_vectors, count, random)
+
+
+@dataclass(frozen=True)
+class _Growth:
+    root: _NodeData
+    C: float
+    tol: float
+    least_weight: float
+    class_weights: np.ndarray | None
+    seed: int
+
+
+class _Part(NamedTuple):
+    """The SVMs of a tree's root or, given a `child`, the whole subtree of that cluster."""
+
+    tree: int
+    clusters: list[np.ndarray]
+    child: int | None
+
+
+def grow_forest(problem: Problem, trees: int, C: float = 1.0, tol: float | None = None) -> Forest:
+    """Trees that differ in their clusters. Labels' own views of the columns play no part."""
+    rows, labels = problem.rows, problem.label_count
+    depth = max(0, ceil(log(labels / _LEAF_SIZE, LANES)))
+    root = _NodeData(
+        labels=np.arange(labels, dtype=np.int32),
+        members=problem.members,
+        rows=rows,
+        columns=np.arange(rows.width, dtype=np.uint32),
+        weights=problem.sample_weights,
+        label_vectors=label_vectors(rows, problem.members) if depth else None,
+        depth=depth,
+    )
+    mean_square = np.einsum("i,i", rows.data, rows.data, dtype=np.float64) / rows.height
+    growth = _Growth(
+        root=root,
+        C=C,
+        tol=tol or TOLERANCE,
+        least_weight=LEAST_WEIGHT / (float(np.sqrt(mean_square)) or 1.0),
+        class_weights=problem.class_weights,
+        seed=problem.seed,
+    )
+    if not depth:
+        return _joined([_subtree(growth, root, np.random.default_rng(growth.seed))])
+
+    randoms = [np.random.default_rng([growth.seed, tree]) for tree in range(trees)]
+    parts = [
+        _Part(tree, clusters, child)
+        for tree, clusters in enumerate(threaded(root.clusters, randoms))
+        for child in (None, *range(len(clusters)))
+    ]
+    # The roots take longest, so they start first.
+    parts.sort(key=lambda part: part.child is not None)
+    grown: list[list[list[_Node]]] = [[] for _ in range(trees)]
+    with stage("Training", len(parts)) as advance:
+        for part, nodes in zip(parts, spread(_grow_part, growth, parts), strict=True):
+            grown[part.tree].append(nodes)
+            advance(1)
+    return _joined([_with_children(own[0], subtrees) for own, *subtrees in grown])
+
+
+def _grow_part(growth: _Growth, part: _Part) -> list[_Node]:
+    # Each part has its own random numbers, so the trees do not depend on who grows them.
+    random = np.random.default_rng([growth.seed, part.tree, 1 + (part.child or 0)])
+    if part.child is None:
+        return [_train_node(growth, growth.root, part.clusters, random)]
+    return _subtree(growth, growth.root.child(part.clusters[part.child]), random)
+
+
+def _subtree(growth: _Growth, data: _NodeData, random: np.random.Generator) -> list[_Node]:
+    """The node, followed by the subtree of each of its children."""
+    checkpoint()
+    if not data.depth:
+        return [_train_node(growth, data, None, random)]
+    clusters = data.clusters(random)
+    node = _train_node(growth, data, clusters, random)
+    return _with_children(node, [_subtree(growth, data.child(each), random) for each in clusters])
+
+
+def _with_children(node: _Node, subtrees: list[list[_Node]]) -> list[_Node]:
+    distances = 1 + offsets([len(subtree) for subtree in subtrees])[:-1]
+    return [node._replace(targets=distances), *(each for subtree in subtrees for each in subtree)]
+
+
+def _train_node(
+    growth: _Growth, data: _NodeData, clusters: list[np.ndarray] | None, random: np.random.Generator
+) -> _Node:
+    """An SVM for each cluster or, without clusters, for each label."""
+    edge_of = np.arange(len(data.labels))
+    for edge, chosen in enumerate(clusters or ()):
+        edge_of[chosen] = edge
+    edges = len(clusters or data.labels)
+    costs = np.full((edges, 2), growth.C, np.float32)
+    if clusters is None and growth.class_weights is not None:
+        costs *= growth.class_weights[data.labels]
+
+    solved = []
+    for first in range(0, edges, LANES):
+        signed_costs = lanes(data.rows.height)
+        _fill_costs(data.members, edge_of - first, costs[first : first + LANES], signed_costs)
+        if data.weights is not None:
+            signed_costs *= data.weights[:, None]
+        solved.append(solve_roughly(data.rows, signed_costs, growth.tol, int(random.integers(2**62))))
+    weights = solved[0] if len(solved) == 1 else np.hstack(solved)
+    counts, branches, values = _prune(weights[:-1], growth.least_weight)
+    unit, used = float(np.abs(values).max(initial=1e-30)) / _LARGEST_INT16, np.flatnonzero(counts)
+    return _Node(
+        targets=data.labels,
+        is_leaf=clusters is None,
+        unit=unit,
+        biases=weights[-1, :edges].copy(),
+        terms=data.columns[used],
+        weight_counts=counts[used],
+        branches=branches,
+        weights=np.rint(values / unit).astype(np.int16),
+    )
+
+
+@compiled
+def _fill_costs(members: Rows, lane_of: np.ndarray, costs: np.ndarray, signed: np.ndarray) -> None:
+    """Each document's sign times its cost. `costs` has a row for each lane: without, and with."""
+    for i in range(len(signed)):
+        for lane in range(len(costs)):
+            signed[i, lane] = -costs[lane, 0]
+    for label, lane in enumerate(lane_of):
+        if 0 <= lane < len(costs):
+            for i in members.indices[members.indptr[label] : members.indptr[label + 1]]:
+                signed[i, lane] = costs[lane, 1]
+
+
+@compiled
+def _prune(weights: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How many weights each column keeps, and the edge and value of each."""
+    counts, total, bound = np.zeros(len(weights), np.uint8), 0, np.float32(least)
+    for column in range(len(weights)):
+        count = 0
+        for edge in range(weights.shape[1]):
+            count += abs(weights[column, edge]) >= bound
+        counts[column] = count
+        total += count
+    branches, values, end = np.empty(total + 1, np.uint8), np.empty(total + 1, np.float32), 0
+    for column in range(len(weights)):
+        for edge in range(weights.shape[1] if counts[column] else 0):
+            branches[end], values[end] = edge, weights[column, edge]
+            end += abs(weights[column, edge]) >= bound
+    return counts, branches[:total], values[:total]
+
+
+def _joined(trees: list[list[_Node]]) -> Forest:
+    nodes = [node for tree in trees for node in tree]
+    targets = [node.targets + (0 if node.is_leaf else at) for at, node in enumerate(nodes)]
+    return Forest(
+        roots=offsets([len(tree) for tree in trees])[:-1],
+        first_edge=offsets([len(node.targets) for node in nodes]),
+        first_term=offsets([len(node.terms) for node in nodes]),
+        is_leaf=np.array([node.is_leaf for node in nodes]),
+        units=np.array([node.unit for node in nodes], np.float32),
+        targets=np.concatenate(targets).astype(np.int32),
+        biases=np.concatenate([node.biases for node in nodes]),
+        terms=np.concatenate([node.terms for node in nodes]),
+        first_weight=offsets(np.concatenate([node.weight_counts for node in nodes])),
+        branches=np.concatenate([node.branches for node in nodes]),
+        weights=np.concatenate([node.weights for node in nodes]),
+    )
