@@ -65,7 +65,7 @@ def test_luck_with_rare_labels_does_not_win_a_search(monkeypatch, metric, winner
         """The second candidate finds seven rare labels, and misses the first one's six."""
         scores = np.where(truth, 1, -1).astype(np.float32)
         scores[slice(6, None) if settings.model.C == 1 else slice(13), 1:] = -1
-        return HeldOut(np.arange(20), scores, truth)
+        return HeldOut(np.arange(20), scores, dataset.targets)
 
     monkeypatch.setattr(candidates, "score_held_out", score_held_out)
     found = candidates.choose_settings(dataset, plan_validation(dataset, settings), settings)

@@ -9,6 +9,7 @@ from textsvm.categorize.costs import validation_cost
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.splits import plan_validation
 from textsvm.categorize.training import Training
+from textsvm.categorize.tree_choice import MANY_LABELS
 from textsvm.categorize.validation import HeldOut, score_held_out
 from textsvm.config import load_config, override
 from textsvm.evaluation.metrics import decision_metrics
@@ -20,6 +21,7 @@ _FAR_BEHIND = 0.02
 _ENOUGH = 1000
 #: Candidates after the first are tried while they are this cheap, in the units of `search.budget`.
 _CHEAP = 0.02
+_HOW = "To use it: textsvm train DATA with no --config, or textsvm run auto --set data.train=DATA."
 
 
 def auto_advice(dataset: Dataset, training: Training) -> list[str]:
@@ -31,6 +33,11 @@ def auto_advice(dataset: Dataset, training: Training) -> list[str]:
     )
     if not is_classic or own is None or not len(own.documents):
         return []
+    if len(dataset.labels) > MANY_LABELS:
+        return [
+            f"With {len(dataset.labels):,} labels, the label trees of the config auto train many "
+            f"times as fast as this pipeline. {_HOW}"
+        ]
     plan = plan_validation(dataset, settings)
     assert plan is not None
     if len(plan.splits[0].held_out) >= _ENOUGH:
@@ -62,6 +69,5 @@ def _notice(
         return []
     return [
         f"On training folds this pipeline has {'micro F1' if multilabel else 'accuracy'} "
-        f"{before:.3f}, and the config auto at least {after:.3f}. To use it, start the config "
-        "with 'extends: auto', or train without --config."
+        f"{before:.3f}, and the config auto at least {after:.3f}. {_HOW}"
     ]

@@ -23,14 +23,20 @@ class Calibration:
     multilabel: bool
     knot: float
     #: The three slopes. For multi-label data also a bonus for a document's best label, and a bias.
+    #: For the best few scores of single-label data, also a bonus for "none of these".
     coefficients: list[float]
+    #: Whether multi-label data has one label for each label column, so that all else is ruled out.
+    exclusive: bool = False
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         low, middle, high = _pieces(margins.astype(np.float64), self.knot)
         slopes = self.coefficients
         logits = slopes[0] * low + slopes[1] * middle + slopes[2] * high
-        if not self.multilabel:
+        if not self.multilabel and len(slopes) == 3:
             return softmax(logits)
+        if not self.multilabel:
+            none_of_these = logits.min(axis=1) + slopes[3]
+            return softmax(np.column_stack([logits, none_of_these]))[:, :-1]
         bonus, bias = self.coefficients[3:]
         return (1 + np.tanh((logits + bonus * _is_best(margins) + bias) / 2)) / 2  # The sigmoid.
 
@@ -38,15 +44,18 @@ class Calibration:
         """The probability that each document's whole answer is right."""
         probabilities = self.probabilities(margins)
         if self.multilabel:
-            return np.where(chosen, probabilities, 1 - probabilities).prod(axis=1)
+            rightly_left_out = 1 if self.exclusive else 1 - probabilities
+            return np.where(chosen, probabilities, rightly_left_out).prod(axis=1)
         return probabilities.max(axis=1)
 
 
-def calibrate(margins: np.ndarray, truth: np.ndarray, multilabel: bool) -> Calibration:
+def calibrate(
+    margins: np.ndarray, truth: np.ndarray, multilabel: bool, *, all_labels: bool = True
+) -> Calibration:
     """The most likely calibration.
 
     A weak prior draws the slopes together. They and the bonus stay positive, so that the order of
-    a document's labels is kept.
+    a document's labels is kept. Without `all_labels`, the right one may have no margin at all.
     """
     unit = float(np.abs(margins).mean()) or 1.0
     if multilabel:
@@ -55,6 +64,8 @@ def calibrate(margins: np.ndarray, truth: np.ndarray, multilabel: bool) -> Calib
         sample = slice(None, None, 1 + margins.size // _MOST_SCORES)
         features = np.stack(_pieces(margins[sample].astype(np.float64) / unit, _KNOT), axis=-1)
         counts = truth[sample].astype(np.float64)
+        if not all_labels:
+            features, counts = _with_none_of_these(features, counts)
     size = features.shape[-1]
     prior = 0.01 * np.eye(size)
     prior[:3, :3] += 0.3 * (np.eye(3) - 1 / 3)
@@ -71,6 +82,15 @@ def calibrate(margins: np.ndarray, truth: np.ndarray, multilabel: bool) -> Calib
 
 def _pieces(margins: np.ndarray, knot: float) -> list[np.ndarray]:
     return [np.minimum(margins - knot, 0), margins.clip(knot, 0), np.maximum(margins, 0)]
+
+
+def _with_none_of_these(features: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One more choice, for all labels without a margin: the lowest margin, with a bonus."""
+    features = np.concatenate([features, features.min(axis=1, keepdims=True)], axis=1)
+    bonus = np.zeros((*features.shape[:2], 1))
+    bonus[:, -1] = 1
+    missed = 1 - counts.sum(axis=1)
+    return np.concatenate([features, bonus], axis=2), np.column_stack([counts, missed])
 
 
 def _is_best(margins: np.ndarray) -> np.ndarray:

@@ -1,41 +1,97 @@
 """The memory and work that training will take, estimated before any term is counted."""
 
+from math import inf
+
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.splits import MOST_SCORES, ValidationPlan
+from textsvm.categorize.tree_choice import tree_count
 from textsvm.config import Settings
 from textsvm.runtime import memory
-from textsvm.runtime.parallel import thread_count
+from textsvm.runtime.parallel import cluster, thread_count
 from textsvm.svm.linear.linear_svm import MAX_WEIGHTS
+
+#: A label tree counts as the work of this many labels.
+_LABELS_PER_TREE = 100
+#: A tree's weights take about this many bytes for each entry of the matrix, while they are joined.
+_TREE_BYTES_PER_ENTRY = 12
+#: Holding a gigabyte counts as this much work: half a minute's.
+_WORK_PER_GIGABYTE = 3
+#: Training on all documents may take this many times `search.budget` before it counts against a
+#: candidate. Under `auto` that is a minute, or 2 GB.
+_FREE_BUDGETS = 12
+#: The gain in score that is then asked for each further such allowance.
+_PRICE = 0.02
+#: With more entries than this, counting again is cheaper than keeping a second copy.
+_LARGE = 5_000_000
 
 
 def require_memory(dataset: Dataset, settings: Settings) -> None:
     """Refuse training that cannot fit."""
-    labels, entries = len(dataset.labels), _entries(dataset, settings)
-    # An entry has a column and a value, of four bytes each, once as a count and once weighted.
-    matrices = 16 * entries
-    if settings.weighting.scale != "none":  # Each label in training has its own scaled values.
-        matrices += 4 * entries * min(thread_count(), labels)
-    # Weights have eight bytes too: label by label, stacked, and turned round for scoring.
-    weights = 24 * min(labels * _weights_per_label(dataset, settings), MAX_WEIGHTS)
-    # Held-out scores are kept for the best trial and the current one, with their margins.
-    scores = (
-        0 if settings.validation.folds == "none" else 16 * min(len(dataset) * labels, MOST_SCORES)
+    remedy = (
+        "Use shorter text.ngrams, no text.char_ngrams, no weighting.scale, a smaller select.k, "
+        "model.trees for many labels, fewer documents, or --cluster."
     )
     memory.require(
-        matrices + weights + scores,
-        f"Training on {len(dataset):,} documents and {labels:,} labels",
-        "Use shorter text.ngrams, no text.char_ngrams, no weighting.scale, a smaller select.k, "
-        "or fewer documents.",
+        _bytes(dataset, dataset, settings, thread_count()),
+        f"Training on {len(dataset):,} documents and {len(dataset.labels):,} labels",
+        remedy,
     )
+
+
+def is_large(dataset: Dataset, settings: Settings) -> bool:
+    return _entries(dataset, settings) > _LARGE
 
 
 def validation_cost(plan: ValidationPlan, settings: Settings, dense_columns: int = 0) -> float:
     """The work of validating one candidate, in billions of matrix entries times labels."""
-    dataset = plan.dataset
-    fits = sum(len(split.training) for split in plan.splits) / len(dataset) or 1
+    fits = sum(len(split.training) for split in plan.splits) / len(plan.dataset) or 1
+    return _work(plan.dataset, settings, fits, dense_columns)
+
+
+def price(
+    dataset: Dataset, plan: ValidationPlan, budget: float | None, settings: Settings
+) -> float:
+    """The gain in score that pays for training a candidate on all of `dataset`.
+
+    It is 0 on all but large corpora, and in a search without a budget. Only the plan's sample is
+    looked at, since tokenizing everything for a candidate is itself a large part of the cost.
+    """
+    if budget is None:
+        return 0.0
+    sample, allowance = plan.dataset, _FREE_BUDGETS * budget
+    # A fixed number of threads, so that every machine makes the same choice.
+    needed = _bytes(dataset, sample, settings, threads=2)
+    if not cluster.get() and not memory.fits(needed):
+        return inf
+    work = _work(sample, settings, fits=1) * len(dataset) / len(sample)
+    excess = (work + _WORK_PER_GIGABYTE * needed / 1e9) / allowance - 1
+    if excess > 0 and validation_cost(plan, settings) > allowance:
+        return 1 + _PRICE * excess  # Even finding out would cost too much.
+    return _PRICE * max(excess, 0)
+
+
+def _work(dataset: Dataset, settings: Settings, fits: float, dense_columns: int = 0) -> float:
+    labels = _LABELS_PER_TREE * tree_count(dataset, settings) or len(dataset.labels)
     # Counting and weighting cost about as much as ten labels, and a document as ten entries.
     entries = _entries(dataset, settings) + (10 + dense_columns) * len(dataset)
-    return entries * (fits * len(dataset.labels) + 10) / 1e9
+    return entries * (fits * labels + 10) / 1e9
+
+
+def _bytes(dataset: Dataset, sample: Dataset, settings: Settings, threads: int) -> float:
+    """For training on `dataset`, judged by the words of a sample of it."""
+    labels, entries = len(dataset.labels), _entries(sample, settings) * len(dataset) / len(sample)
+    # An entry has a column and a value, of four bytes each, once as a count and once weighted.
+    matrices, places = 16 * entries, labels
+    if trees := tree_count(dataset, settings):
+        weights, places = _TREE_BYTES_PER_ENTRY * trees * entries, settings.model.places(labels)
+    else:
+        if settings.weighting.scale != "none":  # Each label in training has its own scaled values.
+            matrices += 4 * entries * min(threads, labels)
+        # Weights have eight bytes too: label by label, stacked, and turned round for scoring.
+        weights = 24 * min(labels * _weights_per_label(sample, settings), MAX_WEIGHTS)
+    # Held-out scores are kept for the best trial and the current one, with their margins.
+    scores = 16 * min(len(sample) * places, MOST_SCORES)
+    return matrices + weights + (0 if settings.validation.folds == "none" else scores)
 
 
 def _entries(dataset: Dataset, settings: Settings) -> float:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from textsvm.categorize.level_finding import LevelledLabels, find_levels, label_alike
+from textsvm.categorize.levels import Levels
 from textsvm.categorize.scanning import read_documents
 from textsvm.config import Settings
 from textsvm.config.text_settings import TextSettings
-from textsvm.corpus import Corpus, Expected, number_labels, open_corpus
+from textsvm.corpus import Corpus, Expected, open_corpus
 from textsvm.corpus.survey import open_for_training
 from textsvm.evaluation.folds import united
 from textsvm.features.document_set import Documents
@@ -39,14 +41,29 @@ class Dataset:
     weights: np.ndarray | None = None
     #: The rows that have no label yet, which self-training may learn from.
     unlabelled: Corpus | None = None
+    #: None if the labels are flat.
+    levels: Levels | None = None
 
     @classmethod
     def read(
-        cls, corpus: Corpus, settings: Settings, known_labels: Sequence[str] = ()
+        cls,
+        corpus: Corpus,
+        settings: Settings,
+        known_labels: Sequence[str] = (),
+        levels: Levels | None = None,
     ) -> "Dataset":
-        """Read and tokenize a corpus. `known_labels` keep their numbers, and new ones follow."""
+        """Read and tokenize a corpus. `known_labels` keep their numbers, and new ones follow.
+
+        Documents that a model is measured on take its labels, and its `levels` if it has any.
+        """
         whole, documents = read_documents(corpus, settings.text)
-        labelling = number_labels(whole.labels or [()] * len(whole.ids), known_labels)
+        labels = whole.labels or [()] * len(whole.ids)
+        columns = dict(zip(corpus.layout.label_columns, whole.labels_by_column or (), strict=False))
+        if levels:
+            found = LevelledLabels(label_alike(labels, columns, levels, known_labels), levels)
+        else:
+            found = find_levels(labels, columns, settings.data.level_separator, known_labels)
+        labelling = found.labelling
         return cls(
             corpus=corpus,
             documents=documents,
@@ -57,7 +74,8 @@ class Dataset:
             positions=np.arange(len(whole.ids)),
             given_groups=_numbered(whole.groups) if whole.groups else None,
             dates=np.array(whole.dates) if whole.dates else None,
-            notices=[*corpus.notices, *labelling.notices],
+            notices=[*corpus.notices, *labelling.notices, *found.notices],
+            levels=found.levels,
             text=settings.text,
         )
 
@@ -74,7 +92,7 @@ class Dataset:
         corpus = open_corpus(
             source, settings.data.of_part(part), expected=Expected(self.corpus.layout, self.labels)
         )
-        return Dataset.read(corpus, settings, self.labels)
+        return Dataset.read(corpus, settings, self.labels, self.levels)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The documents with these numbers, which must rise."""

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from textsvm.categorize.learners.tree_learner import TreeScorer
 from textsvm.categorize.meaning_stage import MeaningStage, Neighbour
 from textsvm.categorize.pipeline import Inputs, Pipeline
 from textsvm.corpus import Batch
+from textsvm.evaluation.scores import BestScores, values_of
 from textsvm.features.document_set import Documents
 from textsvm.features.meaning import MEANING
 
@@ -56,6 +58,16 @@ class _Scored:
         self.vectors = pipeline.vectors(self.inputs)
         self.scores = pipeline.scorer.scores(self.vectors)
 
+    def score(self, row: int, label: int) -> float:
+        """Also of a label that is not among the document's best few."""
+        scores, scorer = self.scores, self.pipeline.scorer
+        if not isinstance(scores, BestScores):
+            return float(scores[row, label])
+        if len(found := scores.values[row][scores.labels[row] == label]):
+            return float(found[0])
+        assert isinstance(scorer, TreeScorer)
+        return scorer.score_of(self.vectors.between(row, row + 1), label)
+
     def parts(self, row: int, label: int, top: int | None) -> _Contributions:
         vector = self.vectors.between(row, row + 1)
         shares = self.pipeline.scorer.contributions(vector, label).astype(np.float64)
@@ -82,13 +94,13 @@ class Explainer:
         self._first = _Scored(pipeline, documents)
         #: Each document's share of the second stage.
         self._shares = np.zeros(len(documents))
-        self._scores = self._first.scores
         if stage and len(documents):
             # Even a document on which the words are sure is encoded here, to find its neighbours.
             self._second = _Scored(stage.pipeline, documents)
-            unsure = stage.blend.unsure(self._first.scores)
+            first, second = values_of(self._first.scores), values_of(self._second.scores)
+            unsure = stage.blend.unsure(first)
             self._shares[unsure] = stage.blend.share
-            self._scores = stage.blend.mix(self._scores, unsure, self._second.scores[unsure])
+            self._blended = stage.blend.mix(first, unsure, second[unsure])
 
     def explain(
         self, wanted: Sequence[tuple[int, int]], top: int | None, removals: bool
@@ -113,7 +125,7 @@ class Explainer:
             meaning, terms = merged.pop(MEANING, 0.0), list(merged.items())
         else:
             meaning, (total, terms) = 0.0, self._first.parts(row, label, top)
-        terms, score = _largest_first(terms)[:top], float(self._scores[row, label])
+        terms, score = _largest_first(terms)[:top], self._score(row, label)
         return Explanation(
             label=self._names[label],
             score=score,
@@ -124,6 +136,11 @@ class Explainer:
             meaning=meaning,
             neighbours=self._neighbours(row),
         )
+
+    def _score(self, row: int, label: int) -> float:
+        if self._shares[row]:
+            return float(self._blended[row, label])
+        return self._first.score(row, label)
 
     def _neighbours(self, row: int) -> list[Neighbour]:
         if self._stage is None:
@@ -146,11 +163,15 @@ class Explainer:
         shortened = replace(
             Documents.of(batch), embeddings=None if given is None else given[[row] * count]
         )
-        scores = self._first.pipeline.score_documents(shortened)
+        first = _Scored(self._first.pipeline, shortened)
         if self._stage and self._shares[row]:
-            second = self._stage.pipeline.score_documents(shortened)
-            scores = self._stage.blend.mix(scores, np.arange(count), second)
-        falls = (self._scores[row, label] - scores[:, label]).tolist()
+            second = values_of(self._stage.pipeline.score_documents(shortened))
+            after = self._stage.blend.mix(values_of(first.scores), np.arange(count), second)[
+                :, label
+            ]
+        else:
+            after = np.array([first.score(each, label) for each in range(count)])
+        falls = (self._score(row, label) - after).tolist()
         return _largest_first([pair for pair in zip(words, falls, strict=True) if pair[1]])
 
 

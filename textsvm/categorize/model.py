@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from textsvm.categorize.calibration import Calibration
 from textsvm.categorize.drift import UsualAnswers
 from textsvm.categorize.explanations import Explainer, Explanation, strongest_terms
 from textsvm.categorize.familiarity import Familiarity, doubted
+from textsvm.categorize.learners.tree_learner import TreeScorer
+from textsvm.categorize.levels import Level, LevelAnswer, Levels
 from textsvm.categorize.meaning_stage import MeaningStage
 from textsvm.categorize.pipeline import Pipeline
 from textsvm.categorize.summary import TrainingSummary
@@ -17,6 +20,7 @@ from textsvm.categorize.thresholds import DecisionRule
 from textsvm.config import Settings
 from textsvm.corpus import Expected, Layout
 from textsvm.errors import TextSVMError
+from textsvm.evaluation.scores import Scores, to_labels, values_of
 from textsvm.features.document_set import AnyDocuments, Documents
 from textsvm.features.terms import TermBlock
 from textsvm.text.marking import locate
@@ -24,8 +28,7 @@ from textsvm.text.stored import library_notices
 
 
 class Assessment(NamedTuple):
-    #: Float32, shape (documents, labels).
-    scores: np.ndarray
+    scores: Scores
     #: Whether each document is unlike the training data.
     unfamiliar: np.ndarray
 
@@ -48,10 +51,18 @@ class Model:
     #: What drift is measured against. None if no documents were held out.
     usual: UsualAnswers | None
     summary: TrainingSummary
+    #: None if the labels are flat.
+    levels: Levels | None = None
 
     @property
     def multilabel(self) -> bool:
         return self.rule.multilabel
+
+    @property
+    def places(self) -> int:
+        """How many labels get a score for each document: all or, from label trees, the best few."""
+        scorer = self.pipeline.scorer
+        return scorer.places if isinstance(scorer, TreeScorer) else len(self.labels)
 
     @property
     def expected(self) -> Expected:
@@ -77,18 +88,18 @@ class Model:
         """Where a library has changed since training, in a way that could change answers."""
         return library_notices(self.terms.vocabulary, self.terms.text) if self.terms else []
 
-    def scores(self, documents: AnyDocuments) -> np.ndarray:
-        """Float32, shape (documents, labels)."""
+    def scores(self, documents: AnyDocuments) -> Scores:
+        """Decisions and probabilities have the same places as these: see `evaluation.scores`."""
         documents = Documents.of(documents)
         scores = self.pipeline.score_documents(documents)
-        return self.meaning.refine(documents, scores) if self.meaning else scores
+        return self.meaning.refine(documents, values_of(scores)) if self.meaning else scores
 
     def assess(self, documents: AnyDocuments) -> Assessment:
         """The scores, and the marks that `decide`, `probabilities` and `needs_review` heed."""
         documents = Documents.of(documents)
         vectors = self.pipeline.vectors(self.pipeline.prepare(documents))
         scores = self.pipeline.scorer.scores(vectors)
-        refined = self.meaning.second_look(documents, scores) if self.meaning else None
+        refined = self.meaning.second_look(documents, values_of(scores)) if self.meaning else None
         scores = refined.scores if refined else scores
         unlike = self.familiarity.unfamiliar(documents, scores, refined)
         return Assessment(scores, unlike | (np.diff(vectors.indptr) == 0))
@@ -97,14 +108,14 @@ class Model:
         """Which documents have no word, or other feature, that the model knows."""
         return np.diff(self.pipeline.vectors(self.pipeline.prepare(documents)).indptr) == 0
 
-    def decide(self, scores: np.ndarray, unfamiliar: np.ndarray | None = None) -> np.ndarray:
+    def decide(self, scores: Scores, unfamiliar: np.ndarray | None = None) -> np.ndarray:
         """Which labels each document gets. Where the model abstains, it gets none."""
         chosen = self.rule.decide(scores)
         if self.abstains:
             chosen[self.needs_review(scores, unfamiliar)] = False
         return chosen
 
-    def probabilities(self, scores: np.ndarray, unfamiliar: np.ndarray | None = None) -> np.ndarray:
+    def probabilities(self, scores: Scores, unfamiliar: np.ndarray | None = None) -> np.ndarray:
         if self.calibration is None:
             raise TextSVMError(
                 "This model has no probabilities, as no documents were held out to learn them. "
@@ -115,13 +126,38 @@ class Model:
             return probabilities
         return doubted(probabilities, unfamiliar, 0 if self.multilabel else 1 / len(self.labels))
 
-    def needs_review(self, scores: np.ndarray, unfamiliar: np.ndarray | None = None) -> np.ndarray:
+    def needs_review(self, scores: Scores, unfamiliar: np.ndarray | None = None) -> np.ndarray:
         """Whether each answer is unsure. Without probabilities, none can be called sure."""
         if self.calibration is None:
             return np.ones(len(scores), bool)
         margins, chosen = self.rule.margins(scores), self.rule.decide(scores)
         unsure = self.calibration.confidence(margins, chosen) < self.cutoff
         return unsure if unfamiliar is None else unsure | unfamiliar
+
+    def answer_levels(
+        self, scores: Scores, unfamiliar: np.ndarray | None = None
+    ) -> list[LevelAnswer]:
+        """The answers level by level. Where the model abstains, it goes as deep as it is sure."""
+        chosen = to_labels(scores, self.rule.decide(scores))
+        answered = ~(self.abstains & self.needs_review(scores, unfamiliar))
+        probabilities = self.probabilities(scores, unfamiliar) if self.calibrated else None
+        # A chain's levels come from the top down, and none is given below one that was not.
+        answers, may_answer = [], answered
+        for level in self._levels:
+            if not level.depth:
+                may_answer = np.ones(len(scores), bool) if unfamiliar is None else ~unfamiliar
+            values = level.values(chosen)
+            documents = np.repeat(np.arange(len(scores)), np.diff(values.indptr))
+            likelihoods = None
+            if probabilities is not None:
+                likelihoods = level.likelihoods(values, scores, probabilities)
+                may_answer[documents[likelihoods < level.cutoff]] = False
+            answers.append(level.answer(values, likelihoods, (answered | may_answer)[documents]))
+        return answers
+
+    @cached_property
+    def _levels(self) -> list[Level]:
+        return self.levels.split(self.labels) if self.levels else []
 
     def explain(
         self,

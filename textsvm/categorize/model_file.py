@@ -18,12 +18,13 @@ from textsvm.categorize.calibration import Calibration
 from textsvm.categorize.drift import UsualAnswers
 from textsvm.categorize.familiarity import Familiarity
 from textsvm.categorize.learners import SCORERS
+from textsvm.categorize.levels import Levels
 from textsvm.categorize.meaning_stage import Blend, EncodedExamples, MeaningStage
 from textsvm.categorize.migrations import FORMAT, migrate
 from textsvm.categorize.model import Model
 from textsvm.categorize.pipeline import Pipeline
 from textsvm.categorize.summary import TrainingSummary
-from textsvm.categorize.thresholds import DecisionRule
+from textsvm.categorize.thresholds import DecisionRule, rivals_of
 from textsvm.config import Settings
 from textsvm.corpus import Layout
 from textsvm.errors import ModelFileError
@@ -136,6 +137,7 @@ def _manifest(model: Model) -> dict[str, Any]:
         "settings": settings,
         "layout": model.layout.to_json(),
         "labels": model.labels,
+        "levels": model.levels and asdict(model.levels),
         **_describe(model.pipeline),
         "meaning": stage and {**_describe(stage.pipeline), "blend": asdict(stage.blend)},
         "multilabel": model.multilabel,
@@ -213,11 +215,15 @@ def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
     settings._name = summary.pipeline
     labels = tuple(map(str, manifest["labels"]))
     second = manifest["meaning"]
+    levels = TypeAdapter(Levels | None).validate_python(manifest.get("levels"))
+    if levels:
+        levels.check(len(labels))
     rule = DecisionRule(
         multilabel=manifest["multilabel"],
         thresholds=checked(arrays["thresholds"], np.float32, len(labels)),
         at_least_one=manifest["at_least_one"],
         best_score_slope=manifest["best_score_slope"],
+        rivals=rivals_of(levels),
     )
     return Model(
         settings=settings,
@@ -231,6 +237,7 @@ def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
         familiarity=Familiarity.from_arrays(_under("familiarity", arrays), settings, len(labels)),
         usual=UsualAnswers.from_arrays(_under("usual", arrays), len(labels)),
         summary=summary,
+        levels=levels,
     )
 
 

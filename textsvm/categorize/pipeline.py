@@ -9,9 +9,11 @@ import numpy as np
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Learned, Learner, Scorer
+from textsvm.categorize.tree_choice import tree_count, with_trees
 from textsvm.config import Settings
 from textsvm.config.model_settings import ModelSettings
 from textsvm.errors import ConfigError, DataError, suggest
+from textsvm.evaluation.scores import Scores
 from textsvm.features.block import Block
 from textsvm.features.blocks import BLOCKS
 from textsvm.features.document_set import Documents
@@ -40,11 +42,10 @@ class Pipeline:
         """All blocks' columns, side by side, for the documents with these numbers or for all."""
         return side_by_side(_transform(self.blocks, inputs, rows))
 
-    def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
-        """Float32, shape (documents, labels)."""
+    def scores(self, inputs: Inputs, rows: np.ndarray | None = None) -> Scores:
         return self.scorer.scores(self.vectors(inputs, rows))
 
-    def score_documents(self, documents: Documents) -> np.ndarray:
+    def score_documents(self, documents: Documents) -> Scores:
         return self.scores(self.prepare(documents))
 
     def by_block(
@@ -72,6 +73,8 @@ class TrainingInputs:
     learner: Learner | None = None
     #: A factor on each document's errors. None if all count alike.
     weights: np.ndarray | None = None
+    #: How many label trees to grow. 0 means a machine for each label.
+    trees: int = 0
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> "TrainingInputs":
@@ -80,13 +83,22 @@ class TrainingInputs:
             for name, kind in BLOCKS.items()
         }
         inputs = {name: each for name, each in prepared.items() if each is not None}
-        return cls(inputs, dataset.targets, dataset.labels, weights=dataset.weights)
+        trees = tree_count(dataset, settings)
+        return cls(inputs, dataset.targets, dataset.labels, weights=dataset.weights, trees=trees)
 
 
 def fit_pipeline(
-    training: TrainingInputs, settings: Settings, rows: np.ndarray | None = None
+    training: TrainingInputs,
+    settings: Settings,
+    rows: np.ndarray | None = None,
+    *,
+    consume: bool = False,
 ) -> tuple[Pipeline, Learned]:
-    """Fit the blocks and the learner on the documents with these numbers, or on all."""
+    """Fit the blocks and the learner on the documents with these numbers, or on all.
+
+    With `consume`, all documents' vectors may overwrite the inputs, which are then of no more use.
+    """
+    settings = with_trees(settings, training.trees)
     if rows is not None and training.extra:
         end = training.targets.height
         rows = np.append(rows, np.arange(end - training.extra, end))
@@ -94,7 +106,10 @@ def fit_pipeline(
         name: BLOCKS[name].fit(prepared, settings, rows)
         for name, prepared in training.inputs.items()
     }
-    parts = _transform(blocks, training.inputs, rows)
+    if consume and rows is None:
+        parts = [block.consume(training.inputs[name]) for name, block in blocks.items()]
+    else:
+        parts = _transform(blocks, training.inputs, rows)
     targets = training.targets if rows is None else training.targets.take(rows)
     members = targets.transposed()
     weights = None
@@ -104,7 +119,7 @@ def fit_pipeline(
         rows=side_by_side(parts),
         members=members,
         view=_label_view(list(blocks.values()), parts, settings),
-        class_weights=_class_weights(settings.model, members, training.labels),
+        class_weights=class_weights(settings.model, members, training.labels),
         sample_weights=weights if weights is None or rows is None else weights[rows],
         seed=settings.seed,
     )
@@ -143,7 +158,7 @@ class _JoinedView:
         return View(np.concatenate(columns).astype(np.uint32), np.concatenate(scales))
 
 
-def _class_weights(
+def class_weights(
     model: ModelSettings, members: Rows, labels: tuple[str, ...]
 ) -> np.ndarray | None:
     if isinstance(model.class_weight, str):

@@ -36,6 +36,7 @@ def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Documents
         labels=_joined(batch.labels for batch in batches),
         groups=_joined(batch.groups for batch in batches),
         dates=_joined(batch.dates for batch in batches),
+        labels_by_column=_joined_label_columns(batches),
     )
     columns = {
         name: _joined(batch.columns.get(name) for batch in batches)
@@ -123,6 +124,14 @@ def _scan(corpus: Corpus, text: TextSettings, shard: Shard) -> _Scanned:
         remedy = "Train on a sample of the documents, or set text.strip to shorten them."
         memory.require(4 * words, f"Counting the first {words:,} words", remedy)
     return scanned
+
+
+def _joined_label_columns(batches: Sequence[Batch]) -> list[list] | None:
+    """None unless every file has the same number of label columns, and that is several."""
+    parts = [batch.labels_by_column or () for batch in batches]
+    if len(set(map(len, parts))) != 1 or not parts[0]:
+        return None
+    return [_joined(column) for column in zip(*parts, strict=True)]
 
 
 def _joined(columns: Iterable[Sequence | None]) -> list:

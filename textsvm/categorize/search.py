@@ -34,6 +34,8 @@ class SearchResult(Generic[Outcome]):
     settings: Settings
     outcome: Outcome
     trials: list[Trial]
+    #: The changes that were passed over for their price, untried or although they scored higher.
+    too_dear: tuple[Changes, ...] = ()
 
 
 def search(
@@ -41,10 +43,14 @@ def search(
     validate: Callable[[Settings], Outcome],
     cost: Callable[[Settings], float],
     noise: Callable[[Outcome, Outcome], float],
+    price: Callable[[Settings], float] = lambda _: 0.0,
+    settle: Callable[[Settings], Settings] = lambda candidate: candidate,
 ) -> SearchResult[Outcome]:
     """Try what `settings.search` lists or, with nothing listed, the settings themselves.
 
-    A trial takes the lead if it gains more than the `noise` between its outcome and the leader's.
+    A trial takes the lead if it gains more than the `noise` between its outcome and the leader's,
+    plus what its `price` exceeds the leader's by. `settle` gives the settings as they will apply,
+    so that trials which come to the same are run once.
     The budget counts `cost` and not seconds, so that every machine makes the same choice.
     """
     steps = list(search_steps(settings.search)) or [[{}]]
@@ -54,6 +60,7 @@ def search(
     budget = settings.search.budget or inf
     best: SearchResult[Outcome] | None = None
     tried: dict[str, tuple[Changes, float]] = {}
+    too_dear: list[Changes] = []
     with stage("Validating", sum(map(len, steps))) as advance:
         for number, step in enumerate(steps):
             so_far = best.changes if best else {}
@@ -61,17 +68,26 @@ def search(
             for changes in ({**so_far, **candidate} for candidate in step):
                 advance(1)
                 try:
-                    candidate = override(base, changes)
+                    candidate = settle(override(base, changes))
                 except ConfigError:  # This step does not go with what has won so far.
                     continue
                 key = repr(candidate)
                 if key in tried or (best and not always_tried and cost(candidate) > budget):
                     continue
+                extra = max(price(candidate) - price(best.settings), 0.0) if best else 0.0
+                if best and extra and best.outcome.score + extra >= 1:  # No score is above 1.
+                    too_dear.append(changes)
+                    continue
                 budget -= cost(candidate)
                 outcome = validate(candidate)
                 tried[key] = changes, outcome.score
-                if not best or outcome.score - best.outcome.score > noise(outcome, best.outcome):
+                lead = inf
+                if best:
+                    lead = outcome.score - best.outcome.score - noise(outcome, best.outcome)
+                if lead > extra:
                     best = SearchResult(changes, candidate, outcome, [])
+                elif lead > 0:
+                    too_dear.append(changes)
     assert best is not None
     trials = [Trial(changes, score, changes == best.changes) for changes, score in tried.values()]
-    return SearchResult(best.changes, best.settings, best.outcome, trials)
+    return SearchResult(best.changes, best.settings, best.outcome, trials, tuple(too_dear))

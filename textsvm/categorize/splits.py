@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.tree_choice import tree_count
 from textsvm.config import Settings
 from textsvm.errors import DataError
 from textsvm.evaluation.folds import Split, assign_folds, hold_out
@@ -15,7 +16,11 @@ _SAMPLE, _SEARCH_SAMPLE = 100_000, 30_000
 #: Folds are scored until they hold this many documents: enough to measure quality, to tell
 #: candidates apart, and to place a rare label's threshold or prove a precision.
 _TO_MEASURE, _TO_SEARCH, _TO_PLACE_CUTOFFS = 2_000, 4_000, 20_000
-#: The most held-out scores to keep: documents times labels.
+#: Label trees are slow to grow twice, and share one threshold, so one large fold serves them.
+_TO_MEASURE_TREES = 8_000
+#: With label trees, a sample has at least this many documents for each label.
+_SAMPLE_PER_LABEL = 20
+#: The most held-out scores to keep.
 MOST_SCORES = 30_000_000
 
 
@@ -75,6 +80,9 @@ def plan_validation(
     if validation_set is not None:
         return ValidationPlan(dataset, origins, [], "the validation set", validation_set)
     sample, of_what = _SEARCH_SAMPLE if _searches(settings) else _SAMPLE, ""
+    places, trees = len(dataset.labels), tree_count(dataset, settings)
+    if trees:
+        sample, places = max(sample, _SAMPLE_PER_LABEL * places), settings.model.places(places)
     if folds == "auto" and len(dataset) > 1.5 * sample:
         origins = np.flatnonzero(hold_out(dataset.targets, sample / len(dataset), seed))
         dataset, of_what = dataset.take(origins), f" of a sample of {len(origins):,}"
@@ -82,14 +90,16 @@ def plan_validation(
     if dataset.dates is not None:
         masks, method = [_held_out(dataset, 0.2, seed)], "the newest fifth"
     else:
-        scored, count = _fold_counts(dataset, settings)
+        scored, count = _fold_counts(dataset, settings, trees)
         fold_of = assign_folds(dataset.targets, count, seed, dataset.groups)
         masks = [fold_of == fold for fold in range(scored)]
         method = (
             f"{count}-fold cross-validation" if scored == count else f"{scored} of {count} folds"
         )
 
-    chance, most = np.random.default_rng(seed), MOST_SCORES // len(dataset.labels) // len(masks)
+    chance, most = np.random.default_rng(seed), MOST_SCORES // places // len(masks)
+    if trees and folds == "auto":
+        most = min(most, _TO_PLACE_CUTOFFS)
     splits = [
         Split(np.flatnonzero(~held), np.sort(chance.permutation(np.flatnonzero(held))[:most]))
         for held in masks
@@ -102,14 +112,16 @@ def _searches(settings: Settings) -> bool:
     return bool(settings.search.has_candidates or settings.search.steps)
 
 
-def _fold_counts(dataset: Dataset, settings: Settings) -> tuple[int, int]:
+def _fold_counts(dataset: Dataset, settings: Settings, trees: int) -> tuple[int, int]:
     """How many folds to score, and how many there are."""
     if isinstance(folds := settings.validation.folds, int):
         return folds, folds
-    count = 3 if dataset.multilabel and len(dataset) > 5000 else 5
+    count = 3 if dataset.multilabel and len(dataset) > 5000 and not trees else 5
     enough = _TO_SEARCH if _searches(settings) else _TO_MEASURE
     if dataset.multilabel or settings.precision:
         enough = _TO_PLACE_CUTOFFS
+    if trees and not settings.precision:
+        enough = _TO_MEASURE_TREES
     return min(count, ceil(enough * count / len(dataset))), count
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from textsvm.categorize.abstention import Abstention
 from textsvm.categorize.origin import Origin
 from textsvm.config.section import Changes
-from textsvm.evaluation.metrics import count, decision_metrics
+from textsvm.evaluation.metrics import LabelMatrix, count, decision_metrics
 
 
 @dataclass(frozen=True)
@@ -26,23 +26,23 @@ class Quality:
 
     @classmethod
     def measure(
-        cls, truth: np.ndarray, chosen: np.ndarray, multilabel: bool, method: str
+        cls, truth: LabelMatrix, chosen: LabelMatrix, multilabel: bool, method: str
     ) -> "Quality":
-        measured = decision_metrics(truth, chosen)
+        measured, by_document = decision_metrics(truth, chosen), count(truth, chosen)[0]
+        documents = len(by_document.true)
         if multilabel:
             # F1 is 2J / (1 + J), where J is the share of hits among hits and errors. A document's
             # labels go together, so the trials are counted as no more than the documents.
-            by_document = count(truth, chosen)[0]
             trials = np.count_nonzero(by_document.true + by_document.given)
             f1 = measured["micro_f1"]
             low, high = (2 * j / (1 + j) for j in _exact_interval(f1 / (2 - f1), int(trials)))
         else:
-            low, high = _exact_interval(measured["accuracy"], len(truth))
+            low, high = _exact_interval(measured["accuracy"], documents)
         return cls(
             accuracy=measured["accuracy"],
             micro_f1=measured["micro_f1"],
             macro_f1=measured["macro_f1"],
-            documents=len(truth),
+            documents=documents,
             method=method,
             interval=(low, high),
         )

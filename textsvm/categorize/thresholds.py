@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.levels import Levels
 from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
+from textsvm.evaluation.scores import BestScores, Scores, by_place, values_of
 from textsvm.evaluation.softmax import softmax
 
 #: The thresholds that are tried, in units of a typical score.
@@ -28,31 +30,81 @@ class DecisionRule:
     #: All of a document's thresholds rise by this times (its best score - 1). A document that is
     #: plainly about one thing is seldom about a second, and one that fits nothing needs a low bar.
     best_score_slope: float = 0.0
+    #: Sets of labels, such as those of one label column, from each of which an answer has one.
+    rivals: tuple[np.ndarray, ...] = ()
 
-    def margins(self, scores: np.ndarray) -> np.ndarray:
+    def margins(self, scores: Scores) -> np.ndarray:
         """How far each score is above its threshold."""
+        values = values_of(scores)
+        if self.rivals:
+            return self._margins_among_rivals(values)
         if self.best_score_slope:
-            scores = scores - self.best_score_slope * (scores.max(axis=1, keepdims=True) - 1)
-        return scores - self.thresholds
+            values = values - self.best_score_slope * (values.max(axis=1, keepdims=True) - 1)
+        return values - by_place(scores, self.thresholds)
 
-    def decide(self, scores: np.ndarray) -> np.ndarray:
-        margins = self.margins(scores)
-        chosen = margins > 0 if self.multilabel else np.zeros(scores.shape, bool)
+    def decide(self, scores: Scores) -> np.ndarray:
+        margins, documents = self.margins(scores), np.arange(len(scores))
+        chosen = margins > 0 if self.multilabel else np.zeros(margins.shape, bool)
+        for labels in self.rivals:
+            chosen[documents, labels[margins[:, labels].argmax(axis=1)]] = True
         if self.at_least_one or not self.multilabel:
-            chosen[np.arange(len(scores)), margins.argmax(axis=1)] = True
+            chosen[documents, margins.argmax(axis=1)] = True
         return chosen
+
+    def _margins_among_rivals(self, scores: np.ndarray) -> np.ndarray:
+        """The threshold lies midway between the best two rivals, so that only the best passes."""
+        margins = np.ones_like(scores)
+        for labels in (labels for labels in self.rivals if len(labels) > 1):
+            own = scores[:, labels]
+            margins[:, labels] = own - np.partition(own, -2)[:, -2:].mean(axis=1, keepdims=True)
+        return margins
+
+
+def rivals_of(levels: Levels | None) -> tuple[np.ndarray, ...]:
+    """The labels of each chain of levels, if there are several chains."""
+    if levels is None or not levels.chain_of:
+        return ()
+    chain_of = np.array(levels.chain_of)
+    return tuple(np.flatnonzero(chain_of == chain) for chain in np.unique(chain_of))
 
 
 def learn_rule(dataset: Dataset, settings: Settings, held_out: HeldOut | None) -> DecisionRule:
     at_least_one = settings.at_least_one and bool(np.diff(dataset.targets.indptr).all())
     rule = DecisionRule(dataset.multilabel, np.zeros(len(dataset.labels), np.float32), at_least_one)
+    if rivals := rivals_of(dataset.levels):
+        return replace(rule, rivals=rivals)
     if not dataset.multilabel or settings.thresholds == "zero" or held_out is None:
         return rule
     if settings.thresholds == "relative":
         rule = replace(rule, best_score_slope=_RELATIVE_SLOPE)
     margins = rule.margins(held_out.scores)
+    if isinstance(held_out.scores, BestScores):
+        shared = shared_threshold(margins, held_out.truth, len(held_out.targets.data), at_least_one)
+        return replace(rule, thresholds=np.full_like(rule.thresholds, shared))
     thresholds = tune_thresholds(margins, held_out.truth, dataset.label_sizes, at_least_one)
     return replace(rule, thresholds=thresholds)
+
+
+def shared_threshold(
+    scores: np.ndarray, truth: np.ndarray, positives: int, at_least_one: bool
+) -> float:
+    """One threshold for all labels, for the best micro F1. `positives` counts unscored ones too.
+
+    Label trees take this, as their scores already compare between labels. A threshold of its own
+    would move a rare label ahead of likelier ones.
+    """
+    free = np.ones(scores.shape, bool)
+    if at_least_one:
+        free[np.arange(len(scores)), scores.argmax(axis=1)] = False
+    order = np.argsort(-scores[free], kind="stable")
+    falling = scores[free][order]
+    hits = np.count_nonzero(truth[~free]) + np.cumsum(np.append(0, truth[free][order]))
+    given = np.count_nonzero(~free) + np.arange(len(hits))
+    f1 = 2 * hits / np.maximum(given + positives, 1)
+    # Cut i lies midway between the last score that is given and the first that is not.
+    edges = np.concatenate([[scores.max() + 1], falling, [scores.min() - 1]])
+    f1[edges[:-1] == edges[1:]] = -1
+    return float(edges[f1.argmax() :][:2].mean())
 
 
 def tune_thresholds(

@@ -1,7 +1,7 @@
 """Training: validate and search, fit on everything, and learn how far to trust the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from textsvm.categorize.abstention import REVIEW_BELOW, Abstention, find_cutoff
 from textsvm.categorize.calibration import Calibration, calibrate
 from textsvm.categorize.candidates import Validated, choose_settings
 from textsvm.categorize.column_advice import column_advice
-from textsvm.categorize.costs import require_memory
+from textsvm.categorize.costs import is_large, require_memory
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.drift import usual_answers
 from textsvm.categorize.familiarity_cuts import learn_familiarity
@@ -19,16 +19,22 @@ from textsvm.categorize.meaning_choice import choose_meaning
 from textsvm.categorize.model import Model
 from textsvm.categorize.origin import origin_of
 from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
-from textsvm.categorize.search import Trial
+from textsvm.categorize.search import SearchResult, Trial
 from textsvm.categorize.self_training import self_train
 from textsvm.categorize.splits import ValidationPlan, plan_validation
 from textsvm.categorize.summary import Quality, TrainingSummary
 from textsvm.categorize.thresholds import learn_rule
+from textsvm.categorize.tree_choice import tree_count, with_trees
 from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
+from textsvm.corpus.messages import quoted, some
 from textsvm.encoders.encoder_folder import open_encoder
 from textsvm.errors import ConfigError, DataError
+from textsvm.evaluation.scores import BestScores, label_count
 from textsvm.runtime.progress import stage
+
+#: With this many labels, a column in which nearly every document has its own holds no labels.
+_SUSPECT_LABELS = 50_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Training:
         """Notices about unused columns that would help. This reads the corpus again."""
         if self.held_out is None or not dataset.corpus.layout.unused_columns:
             return []
+        if isinstance(self.held_out.scores, BestScores):  # The advice needs every label's score.
+            return []
         probabilities = self.model.probabilities(self.held_out.scores)
         return list(column_advice(dataset, self.held_out, probabilities))
 
@@ -56,6 +64,8 @@ class _Trust:
     calibration: Calibration | None = None
     cutoff: float = REVIEW_BELOW
     abstention: Abstention | None = None
+    #: For each level of the labels, where the model may stop short of a whole answer.
+    level_cutoffs: tuple[float, ...] = ()
 
 
 def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None = None) -> Training:
@@ -66,6 +76,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         raise ConfigError("precision: it needs held-out documents, and there are none.")
     found = choose_settings(dataset, plan, settings) if plan else None
     settings, words = (found.settings, found.outcome) if found else (settings, None)
+    settings = with_trees(settings, tree_count(dataset, settings))
     meaning = choose_meaning(dataset, settings, plan, words)
     validated = meaning.validated if meaning.stage else words
     taught = self_train(dataset, settings, plan, meaning, validated)
@@ -102,6 +113,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         familiarity=familiarity,
         usual=usual_answers(dataset, validated, unfamiliar),
         summary=summary,
+        levels=dataset.levels and replace(dataset.levels, cutoffs=trust.level_cutoffs),
     )
     ids = taught.dataset.ids
     diagnostics = learned.diagnose(ids, dataset.labels) if learned.diagnose else None
@@ -110,6 +122,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         held_out=validated.held_out if validated else None,
         trials=found.trials if found and len(found.trials) > 1 else [],
         notices=[
+            *_search_notices(found),
             *meaning.notices,
             *_notices(model, learned),
             *(diagnostics.notices if diagnostics else ()),
@@ -125,36 +138,66 @@ def _check(dataset: Dataset, settings: Settings) -> None:
     if len(dataset.labels) < (1 if dataset.multilabel else 2):
         found = f"only the label '{dataset.labels[0]}'" if dataset.labels else "no labels"
         raise DataError(f"{dataset.corpus.name}: the documents have {found}. Two are needed.")
+    if len(dataset.labels) > max(_SUSPECT_LABELS, 0.9 * len(dataset.targets.indices)):
+        raise DataError(
+            f"{dataset.corpus.name}: there are {len(dataset.labels):,} different labels "
+            f"({quoted(dataset.labels, 3)}), and hardly any has two documents. Check that the "
+            "label column is the right one (--label)."
+        )
 
 
 def _learn_trust(
     validated: Validated, unfamiliar: np.ndarray, settings: Settings, plan: ValidationPlan
 ) -> _Trust:
-    rule, truth, chosen = validated.rule, validated.held_out.truth, validated.chosen
-    margins = rule.margins(validated.held_out.scores)
+    rule, held_out = validated.rule, validated.held_out
+    margins = rule.margins(held_out.scores)
     quality = None
     if plan.measures_quality:
-        quality = Quality.measure(truth, chosen, rule.multilabel, plan.method)
-    calibration = calibrate(margins, truth, rule.multilabel)
+        quality = Quality.measure(held_out.targets, validated.given, rule.multilabel, plan.method)
+    all_labels = margins.shape[1] == label_count(held_out.scores)
+    calibration = calibrate(margins, held_out.truth, rule.multilabel, all_labels=all_labels)
+    calibration = replace(calibration, exclusive=bool(rule.rivals))
     if settings.precision is None:
         return _Trust(quality, calibration)
-    confidence, right = calibration.confidence(margins, chosen), (chosen == truth).all(axis=1)
+    confidence = calibration.confidence(margins, validated.chosen)
     # Unfamiliar documents get no answer, so the precision is that of the others.
     confidence[unfamiliar] = 0
-    return _Trust(quality, calibration, *find_cutoff(confidence, right, settings.precision))
+    cutoff, abstention = find_cutoff(confidence, validated.right, settings.precision)
+    level_cutoffs: tuple[float, ...] = ()
+    if (levels := plan.dataset.levels) and not levels.several:
+        probabilities = calibration.probabilities(margins)
+        probabilities[unfamiliar] = 0
+        answers = validated.given, held_out.targets, held_out.scores, probabilities
+        level_cutoffs = tuple(
+            level.find_cutoff(*answers, settings.precision)
+            for level in levels.split(plan.dataset.labels)
+        )
+    return _Trust(quality, calibration, cutoff, abstention, level_cutoffs)
 
 
 def _fit_all(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Learned]:
     require_memory(dataset, settings)
+    large = is_large(dataset, settings)
     inputs = TrainingInputs.of(dataset, settings)
+    if large:  # The tokens go, and the counts become the vectors, so one matrix is all there is.
+        dataset.documents.forget()
     with stage("Training"):
-        pipeline, learned = fit_pipeline(inputs, settings)
+        pipeline, learned = fit_pipeline(inputs, settings, consume=large)
     if not pipeline.columns_in_use:
         raise DataError(
             f"{dataset.corpus.name}: no term is left to learn from. Check the text column, "
             "or loosen text.stop_words, text.min_df and text.max_df."
         )
     return pipeline, learned
+
+
+def _search_notices(found: SearchResult[Validated] | None) -> Iterator[str]:
+    if found and found.too_dear:
+        changes = ", ".join(f"{key}={value}" for key, value in found.too_dear[0].items())
+        yield (
+            f"On so many documents, the search passed over a costlier pipeline ({changes}). "
+            "To allow it more time and memory: --set search.budget=5."
+        )
 
 
 def _notices(model: Model, learned: Learned) -> Iterator[str]:
@@ -169,4 +212,4 @@ def _notices(model: Model, learned: Learned) -> Iterator[str]:
             "and more if the surest answers are often wrong. Add labels, or ask for less."
         )
     if names := [model.labels[label] for label in learned.unconverged]:
-        yield f"The solver did not converge for: {', '.join(names)}. Try a lower model.C."
+        yield f"The solver did not converge for: {some(names)}. Try a lower model.C."

@@ -8,6 +8,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from textsvm.config.section import Count, Positive, Section
 
 HIGHEST_DEGREE = 20
+_BEST_LABELS = 50
 KernelName = Literal["linear", "poly", "rbf", "sigmoid"]
 _Finite = Annotated[Positive, Field(allow_inf_nan=False)]
 _KERNEL_KEYS = {
@@ -81,6 +82,14 @@ class ModelSettings(_KernelKeys):
     tol: Annotated[Positive, Field(lt=1)] | None = Field(
         None, description="The solver's tolerance, if not its own."
     )
+    trees: Annotated[int, Field(ge=0, le=100, strict=True)] | Literal["auto"] = Field(
+        0,
+        description="How many label trees take the place of one SVM for each label. `auto` takes 3 "
+        "past 1,000 labels. Trees see all terms, unscaled, and add no meaning.",
+    )
+    best_labels: Annotated[Count, Field(ge=2, le=1000)] | None = Field(
+        None, description="How many labels of each document the trees score. By default 50."
+    )
     cache_size: _Finite | None = Field(
         None, description="Megabytes of kernel values to keep in memory. By default 1024."
     )
@@ -96,6 +105,16 @@ class ModelSettings(_KernelKeys):
         """Whether the kernel solver trains this model."""
         return self.learner == "svm" and (self.kernel != "linear" or math.isinf(self.C))
 
+    @property
+    def suits_trees(self) -> bool:
+        """Whether this is the kind of SVM that label trees are made of."""
+        linear = self.learner == "svm" and not self.uses_smo
+        return linear and self.penalty == "l2" and self.loss != "hinge"
+
+    def places(self, labels: int) -> int:
+        """How many of so many labels trees score for each document."""
+        return min(self.best_labels or _BEST_LABELS, labels)
+
     def kernel_parts(self) -> list[dict[str, Any]]:
         if isinstance(self.kernel, str):
             return [self.model_dump(include={"kernel", *_KERNEL_KEYS})]
@@ -109,11 +128,16 @@ class ModelSettings(_KernelKeys):
         if self.learner == "svm":
             unused = changed & {"epochs", "smoothing"}
         elif self.learner in _BASELINE_KEYS:
-            # C may stay, so that a config's learner can be swapped by itself.
-            unused = changed - {"learner", "C"} - _BASELINE_KEYS[self.learner]
+            # These may stay, so that a config's learner can be swapped by itself.
+            unused = changed - {"learner", "C", "trees"} - _BASELINE_KEYS[self.learner]
         if unused:
             raise ValueError(
                 f"has {min(unused)}, which means nothing for the learner {self.learner}. Unset it"
+            )
+        if self.trees not in (0, "auto") and not self.suits_trees:
+            raise ValueError(
+                "has trees, which are made of linear SVMs with a finite C, the squared_hinge loss "
+                "and penalty l2. Use those, or set trees to 0"
             )
         if math.isinf(self.C) and (self.learner != "svm" or self.penalty == "l1"):
             raise ValueError("has an infinite C, which only the l2 SVM takes. Make C finite")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from textsvm.evaluation.scores import join_scores
 from textsvm.numerics.jit import compiled
 from textsvm.numerics.rows import Rows, offsets
 from textsvm.runtime.parallel import threaded
@@ -36,13 +37,13 @@ def cross_validate(
     """The answers for all held-out documents, in the order of the documents' numbers.
 
     `answer` trains on one split, and returns an array with a row for each held-out document, or a
-    tuple of such arrays. Splits run on threads; with `mapper=map` they take turns.
+    tuple of such arrays or `Scores`. Splits run on threads; with `mapper=map` they take turns.
     """
     order = np.argsort(np.concatenate([split.held_out for split in splits]))
     answers = list(mapper(answer, splits))
     if isinstance(answers[0], tuple):
-        return tuple(np.concatenate(parts)[order] for parts in zip(*answers, strict=True))
-    return np.concatenate(answers)[order]
+        return tuple(join_scores(parts)[order] for parts in zip(*answers, strict=True))
+    return join_scores(answers)[order]
 
 
 def assign_folds(

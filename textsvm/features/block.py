@@ -55,6 +55,10 @@ class Block(ABC, Generic[Prepared]):
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings) -> Self:
         """The inverse of `arrays`. Raises ValueError or KeyError unless they are sound."""
 
+    def consume(self, prepared: Prepared) -> Rows:
+        """As `transform` for all documents, but the result may take over their memory."""
+        return self.transform(prepared)
+
     def in_use(self) -> np.ndarray:
         """Whether each column can ever be filled."""
         return np.ones(self.width, bool)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from textsvm.text.tokens import Tokens, tokenize, tokenizer_of
 Kept = TypeVar("Kept")
 #: How many results of one kind are remembered. A search goes back to its last few at most.
 _REMEMBERED = 3
+#: A sample of more documents than this is tokenized by itself, and not cut from all their tokens.
+_LARGE = 120_000
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,10 @@ class Documents:
             kept[key] = make()
         return kept[key]
 
+    def forget(self) -> None:
+        """Free all that was remembered. Whoever asks for it later has the texts read again."""
+        self._memo.clear()
+
     def take(self, rows: np.ndarray) -> "Documents":
         """The documents with these numbers, which must rise. They keep no trace of the others."""
         numbers = rows.tolist()
@@ -83,12 +90,18 @@ class Documents:
             name=self.name,
             count=len(rows),
             read_texts=lambda chosen: self.read_texts(rows[chosen]),
-            read_tokens=lambda settings: self.tokens(settings).take(rows).compact(),
+            read_tokens=partial(self._tokens_at, rows),
             vectors=self.vectors and self.vectors.take(rows),
             columns={name: [cells[i] for i in numbers] for name, cells in self.columns.items()},
             embeddings=None if self.embeddings is None else self.embeddings[rows],
             recurring=self.recurring,
         )
+
+    def _tokens_at(self, rows: np.ndarray, settings: TextSettings) -> Tokens:
+        is_sample = self.count > _LARGE and 4 * len(rows) < self.count
+        if is_sample and tokenizer_of(settings) not in self._memo["tokens"]:
+            return tokenize(list(self.read_texts(rows)), settings)
+        return self.tokens(settings).take(rows).compact()
 
     def _require_text(self) -> None:
         if self.vectors is not None:

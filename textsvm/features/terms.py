@@ -12,11 +12,14 @@ from textsvm.features.block import Block
 from textsvm.features.document_set import Documents
 from textsvm.features.selection import Viewer, viewer
 from textsvm.features.weighting import Weighting, learn_weighting
-from textsvm.numerics.rows import Rows, checked
+from textsvm.numerics.rows import Rows, checked, spans
 from textsvm.runtime.progress import stage
 from textsvm.text import Vocabulary, count_terms
 from textsvm.text.marking import by_word
 from textsvm.text.stored import vocabulary_arrays, vocabulary_from_arrays
+
+#: Counts are turned into weights in place in runs of about this many.
+_ENTRIES_AT_ONCE = 2_000_000
 
 
 class TermCounts(NamedTuple):
@@ -53,6 +56,17 @@ class TermBlock(Block[TermCounts]):
 
     def transform(self, prepared: TermCounts, rows: np.ndarray | None = None) -> Rows:
         return self.weighting.apply(prepared.counts, rows)
+
+    def consume(self, prepared: TermCounts) -> Rows:
+        counts = prepared.counts
+        indptr, end = np.zeros_like(counts.indptr), 0
+        for start, stop in spans(counts.indptr, _ENTRIES_AT_ONCE):
+            # Weighting only drops entries, so a run never overwrites counts that are yet to come.
+            run = self.weighting.apply(counts.between(start, stop))
+            indptr[start : stop + 1] = end + run.indptr
+            place = slice(end, end := end + len(run.data))
+            counts.indices[place], counts.data[place] = run.indices, run.data
+        return Rows(indptr, counts.indices[:end], counts.data[:end], counts.width)
 
     @property
     def width(self) -> int:

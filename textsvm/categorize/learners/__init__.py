@@ -6,6 +6,7 @@ from textsvm.categorize.learners import (
     linear_learner,
     meaning_learner,
     perceptron_learner,
+    tree_learner,
 )
 from textsvm.categorize.learners.scorer import Learned, Learner, Scorer
 from textsvm.config.model_settings import ModelSettings
@@ -14,6 +15,8 @@ from textsvm.svm.problem import Problem
 
 
 def _svm(problem: Problem, settings: ModelSettings) -> Learned:
+    if settings.trees not in (0, "auto"):
+        return tree_learner.learn(problem, settings)
     return (kernel_learner if settings.uses_smo else linear_learner).learn(problem, settings)
 
 
@@ -27,6 +30,7 @@ LEARNERS: dict[str, Learner] = {
 SCORERS: dict[str, type[Scorer]] = {
     "linear": linear_learner.LinearScorer,
     "kernel": kernel_learner.KernelScorer,
+    "trees": tree_learner.TreeScorer,
     "dense_rbf": meaning_learner.DenseRbfScorer,
 }
 

@@ -7,15 +7,16 @@ from typing import Protocol, Self
 import numpy as np
 
 from textsvm.config.model_settings import ModelSettings
+from textsvm.evaluation.scores import Scores
 from textsvm.numerics.rows import Rows
 from textsvm.svm.problem import Problem
 
 
 class Scorer(Protocol):
-    """Weighted vectors in, a score for each label out."""
+    """Weighted vectors in, scores for labels out."""
 
-    def scores(self, rows: Rows) -> np.ndarray:
-        """Float32, shape (documents, labels). A row's scores do not depend on the other rows."""
+    def scores(self, rows: Rows) -> Scores:
+        """Float32, for all labels or the best few. A row's scores do not depend on other rows."""
 
     def contributions(self, row: Rows, label: int) -> np.ndarray:
         """What each entry of a one-row matrix adds to the label's score."""
