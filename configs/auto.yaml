@@ -5,6 +5,7 @@ select: {k: all}
 thresholds: relative
 at_least_one: true
 meaning: {encoder: auto}   # none keeps to words: no download, and the quickest
+self_training: auto        # rows without a label teach too, where that helps
 search:
   # Always tried: single content words, and word pairs with everything kept.
   candidates:

@@ -82,7 +82,9 @@ def test_thresholds_rise_where_the_best_label_is_given_anyway():
 def test_the_noise_in_macro_f1_is_half_its_standard_error():
     truth = np.eye(4, dtype=bool)
     first, second = (
-        SimpleNamespace(held_out=SimpleNamespace(truth=truth), chosen=truth & np.array(found, bool))
+        SimpleNamespace(
+            held_out=SimpleNamespace(targets=truth), given=truth & np.array(found, bool)
+        )
         for found in ([1, 1, 0, 1], [0, 1, 1, 1])
     )
     assert macro_f1_noise(first, second) == pytest.approx(np.std([1, 0, -1, 0]) / 2 / 2)

@@ -184,7 +184,9 @@ def _train_node(
         _fill_costs(data.members, edge_of - first, costs[first : first + LANES], signed_costs)
         if data.weights is not None:
             signed_costs *= data.weights[:, None]
-        solved.append(solve_roughly(data.rows, signed_costs, growth.tol, int(random.integers(2**62))))
+        solved.append(
+            solve_roughly(data.rows, signed_costs, growth.tol, int(random.integers(2**62)))
+        )
     weights = solved[0] if len(solved) == 1 else np.hstack(solved)
     counts, branches, values = _prune(weights[:-1], growth.least_weight)
     unit, used = float(np.abs(values).max(initial=1e-30)) / _LARGEST_INT16, np.flatnonzero(counts)
