@@ -175,3 +175,39 @@ def test_each_column_of_labels_is_also_given_by_itself(save):
 def test_a_predicted_level_is_our_own_column(save, read):
     table = FRAME[["Message", "Team"]].assign(labels="a", needs_review="no", predicted_Team=TEAMS)
     assert read(save("a.csv", table.to_csv(index=False))).layout.label_columns == ("Team",)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text,label\n------,-----\n{rows}",
+        'text,label\nWhy?,Team?\n"{{""ImportId"":""a""}}","{{""ImportId"":""b""}}"\n{rows}',
+        "text,label\n\ufeffText,Label\n{rows}",
+        '"Anliegen","Team"\n{numbered}',
+    ],
+)
+def test_other_programs_headers_are_no_documents(content, save, read):
+    rows = FRAME[["Message", "Team"]].to_csv
+    content = content.format(rows=rows(header=False, index=False), numbered=rows(header=False))
+    found = read(save("a.csv", content))
+    assert (found.texts, found.labels) == (TEXTS, LABELS)
+
+
+def test_a_header_that_recurs_in_another_order_stops_the_reading(save, read):
+    with pytest.raises(DataError, match="row 3: the header recurs"):
+        read(save("a.csv", "text,label\none,a\n\ufefflabel,text\nb,two\n"))
+
+
+def test_labels_of_two_words_stay_whole_without_a_header(save, read):
+    rows = [f"{team} issue\t{text}\n" for team, text in zip(TEAMS, TEXTS, strict=True)]
+    assert read(save("a.tsv", "".join(rows * 2))).labels[0] == ("billing issue",)
+
+
+def test_databases_blanks_and_arrays_are_understood(save, read):
+    path = save("a.tsv", 'text\tlabel\none\t\\N\ntwo\t#N/A\nthree\t{a,"b c"}\n')
+    assert read(path, every_row=True).labels == [None, None, ("a", "b c")]
+
+
+def test_minus_one_among_numbered_labels_gets_a_notice(save, read):
+    path = save("a.csv", "text,label\na,0\nb,1\nc,2\nd,-1\n")
+    assert "placeholders: '-1'" in read(path).notices

@@ -1,6 +1,7 @@
 """The labels in a row: one, a list, a separated cell, or a column or key for each label."""
 
 import ast
+import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -25,6 +26,10 @@ _PLURALS = {"labels", "tags", "topics", "categories", "classes"}
 #: A list or a record as Python or JSON writes it into a cell, and Annif's list of URIs.
 _NESTED = re.compile(r"""\[\s*(['"{].*['"}]|\d+(,\s*\d+)*)?\s*\]|\{\s*['"].*:.*\}""", re.DOTALL)
 _URIS = re.compile(r"(<\w+:[^<>\s]+>\s*|https?://[^\s,;|]+(\s+|$))+")
+#: An array as PostgreSQL writes it: `{billing,"late parcel"}`.
+_ARRAY = re.compile(r"\{[^{}:\r\n]+\}")
+#: How databases and spreadsheets write a missing value.
+_BLANKS = {"\\N", "#N/A"}
 _FLAG = "--label-separator (data.label_separator)"
 
 
@@ -97,6 +102,10 @@ class LabelReader:
 
     def _of_text(self, cell: str) -> Labels:
         cell = cell.strip()
+        if cell in _BLANKS:
+            return None
+        if self.separator != "none" and _ARRAY.fullmatch(cell):
+            return _tidy(next(csv.reader([cell[1:-1]], escapechar="\\"), []))
         if self.separator != "none" and _URIS.fullmatch(cell):
             return tuple(re.findall(r"[^<>\s]+", cell))
         if self.separator != "none" and _NESTED.fullmatch(cell):
@@ -222,7 +231,7 @@ def with_separator(
     cells = {
         cell: count
         for cell, count in _count_cells(chunk, reader.columns).items()
-        if not (_NESTED.fullmatch(cell.strip()) or _URIS.fullmatch(cell.strip()))
+        if not any(form.fullmatch(cell.strip()) for form in (_NESTED, _URIS, _ARRAY))
     }
     plural = name_key(reader.columns[0]) in _PLURALS
     earlier = options.model.label_separator

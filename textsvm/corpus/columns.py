@@ -4,7 +4,6 @@ A column is the one that the user names, or else the one that the model was trai
 guess from the names and the first rows.
 """
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +12,7 @@ from textsvm.corpus.guessing import (
     TEXT_FLAG,
     Sample,
     called,
-    filled_cells,
+    guess_ids,
     guess_labels,
     guess_text,
     is_prose,
@@ -76,7 +75,9 @@ def find_columns(table: SourceTable, sample: Sample, options: ReadOptions) -> Co
         *own_columns(table.header),
     }
     ids = named([data.id_column], "--id (data.id_column)")
-    ids = ids or _find_ids({n: sample[n] for n in sample if n not in taken}, table, recalled, model)
+    others = {name: cells for name, cells in sample.items() if name not in taken}
+    earlier = [name for name in others if name == recalled.get(model.id_column or "")]
+    ids = ids or earlier or guess_ids(table, others)
     taken |= {*ids, *group, *date}
     free = {name: sample[name] for name in table.header if name not in taken}
     if not text:
@@ -170,22 +171,6 @@ def _embedding_column(table: SourceTable, options: ReadOptions) -> str | None:
             None if options.vector_file else _named(table.name, table.header, stated, VECTORS_FLAG)
         )
     return next(iter(_matching(table.header, earlier)), None) if earlier else None
-
-
-def _find_ids(
-    free: Sample, table: SourceTable, recalled: Mapping[str, str], model: Layout
-) -> list[str]:
-    if (earlier := recalled.get(model.id_column or "")) in free:
-        return [str(earlier)]
-    if exact := called(free, {"id"}):
-        return exact[:1]
-    for name, values in free.items():
-        usual = re.search(r"( id|^doc ?id|^uid)$", name_key(name)) or name.endswith(("Id", "ID"))
-        index = name == table.layout.id_column and name_key(name) not in TEXT_NAMES | LABEL_NAMES
-        usual = usual or (index and not is_prose(values))
-        if usual and len(set(filled_cells(values))) == len(values):
-            return [name]
-    return []
 
 
 def _recalled_text(

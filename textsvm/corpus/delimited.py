@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 
 from textsvm.corpus.headers import TOP_ROWS, Header, find_header, known_names
@@ -13,10 +14,11 @@ from textsvm.corpus.messages import counted, some
 from textsvm.corpus.quoting import Dialect, LineBlock, Row, doubled_quotes
 from textsvm.corpus.records import ReadOptions, notify
 from textsvm.corpus.streams import TextFile
-from textsvm.corpus.table import Chunk, SourceTable, extent, grid_chunk
+from textsvm.corpus.table import Chunk, SourceTable, extent, grid_chunk, name_key
 from textsvm.errors import DataError
 
 _SAMPLE_ROWS = 200
+_SPELLINGS = str, str.lower, str.upper, str.title
 #: Excel's way to state the separator, on a first line of its own.
 _STATED_SEPARATOR = re.compile(r'"?sep=([,;|\t])')
 
@@ -184,9 +186,7 @@ class _Body:
         chunk = grid_chunk(names, rows, range(first, first + len(rows)))
         if set(map(len, rows)) == {len(names)}:
             filled = any(all(map(str.strip, chunk.column(name))) for name in (names[0], names[-1]))
-            if filled and not (
-                self.named and self.named[len(names) - 1] in chunk.column(names[-1])
-            ):
+            if filled and self._headings.isdisjoint(chunk.column(names[-1])):
                 return chunk
         kept = {
             place: cells
@@ -195,17 +195,38 @@ class _Body:
         }
         return grid_chunk(names, list(kept.values()), list(kept)) if kept else None
 
+    @cached_property
+    def _headings(self) -> set[str]:
+        """The header's cells as a later header may spell them."""
+        return {spell(cell) for cell in self.named if cell for spell in _SPELLINGS}
+
+    def _is_header(self, row: Row, place: int) -> bool:
+        theirs, ours = (
+            [name_key(cell) for cell in cells[: extent(cells)]] for cells in (row, self.named)
+        )
+        if theirs != ours and sorted(theirs) == sorted(ours):
+            raise DataError(
+                f"{self.file.name}, row {place}: the header recurs with its columns in another "
+                "order. If files were joined end to end, give them one by one."
+            )
+        return theirs == ours
+
     def _tidy(self, row: Row, place: int, events: dict[str, list[int]]) -> Row | None:
         """The row with a cell for each column, or None if it holds no document."""
         width, separator, named = len(self.header.names), self.dialect.separator, self.named
         # In a file of one column, `""` is a document without text.
         if not (any(map(str.strip, row)) or width == len(row) == 1):
             return None
-        if width > 1 and row[1:] == named[1:] and [row[0].strip('\ufeff"')] == named[:1]:
+        if (
+            1 < width <= len(row)
+            and row[width - 1] in self._headings
+            and self._is_header(row, place)
+        ):
             events.setdefault("skipped the header where it recurs, in {}", []).append(place)
             return None
         if len(row) < width:
-            events.setdefault("filled in blanks for the missing cells of {}", []).append(place)
+            short = "filled in blanks for the missing cells of {}. If a text breaks there, quote it"
+            events.setdefault(short, []).append(place)
             return row + [""] * (width - len(row))
         if len(row) == width or (length := extent(row)) <= width:
             return row

@@ -48,6 +48,19 @@ def is_prose(values: Sequence[Any]) -> bool:
     return bool(texts) and words >= 3 * len(texts) and varied and not texts[0].startswith("<http")
 
 
+def guess_ids(table: SourceTable, free: Sample) -> list[str]:
+    """The column of ids, if one is called so, or is an index, and its values differ."""
+    if exact := called(free, {"id"}):
+        return exact[:1]
+    for name, values in free.items():
+        usual = re.search(r"( id|^doc ?id|^uid)$", name_key(name)) or name.endswith(("Id", "ID"))
+        index = name == table.layout.id_column and name_key(name) not in TEXT_NAMES | LABEL_NAMES
+        usual = usual or (index and not is_prose(values))
+        if usual and len(set(filled_cells(values))) == len(values):
+            return [name]
+    return []
+
+
 def guess_text(table: SourceTable, free: Sample) -> list[str]:
     rest = [name for name in free if name_key(name) not in LABEL_NAMES]
     if len(found := called(rest, {"text"})) == len(rest) == 1:

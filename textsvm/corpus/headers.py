@@ -54,6 +54,8 @@ def find_header(name: str, rows: Grid, options: ReadOptions) -> Header:
         [as_text(cell).strip() for cell in row]
         for row in rows[: _SAMPLE_ROWS + (stated if isinstance(stated, int) else 0)]
     ]
+    if stated in (None, 1) and _lacks_row_names(top_rows):
+        top_rows[0].insert(0, "")
     extents = list(map(extent, top_rows))
     if not any(extents):
         return Header([], 0, 0)
@@ -63,7 +65,9 @@ def find_header(name: str, rows: Grid, options: ReadOptions) -> Header:
     if stated:
         if not any(extents[stated - 1 : stated]):
             raise DataError(f"{name}: row {stated} is empty, so it is no header. Change {_FLAG}.")
-        return Header(_names(top_rows[stated - 1], usual), stated, stated)
+        return Header(
+            _names(top_rows[stated - 1], usual), stated, stated + _continuation(top_rows[stated:])
+        )
     top = _likeliest_row(top_rows, extents, usual, options.wanted)
     is_header, sure = _is_header(top_rows[top], top_rows[top + 1 :], options)
     notices = []
@@ -83,8 +87,36 @@ def find_header(name: str, rows: Grid, options: ReadOptions) -> Header:
     if above := sum(map(bool, extents[:top])):
         notices.append(f"{name}: skipped {counted(above, 'row')} of title, above row {top + 1}.")
     if is_header:
-        return Header(_names(top_rows[top], usual), top + 1, top + 1, notices)
+        if extra := _continuation(top_rows[top + 1 :]):
+            notices.append(f"{name}: skipped {counted(extra, 'row')} that the header runs on for.")
+        return Header(_names(top_rows[top], usual), top + 1, top + 1 + extra, notices)
     return Header(numbered(_width(top_rows[top:])), 0, top, notices)
+
+
+def _lacks_row_names(rows: Grid) -> bool:
+    """Whether each row starts with a name that has no cell in the header, as R writes tables."""
+    header, *body = [row for row in rows if extent(row)] or [[]]
+    names = [row[0] for row in body]
+    return (
+        len(body) > 2
+        and len(header) > 1
+        and header is rows[0]
+        and all(re.fullmatch(r"[^\W\d][\w.]*", cell) for cell in header)
+        and all(len(row) == len(header) + 1 for row in body)
+        and any(row[-1] for row in body)
+        and len(set(names)) == len(names)
+        and not any(" " in name for name in names)
+    )
+
+
+def _continuation(below: Grid) -> int:
+    """How many rows belong to the header above: a rule of dashes, or Qualtrics's two."""
+    for count, row in enumerate(below[:2], 1):
+        cells = list(filter(None, row))
+        rule = count == 1 and all(re.fullmatch(r":?[-=+]{3,}:?", cell) for cell in cells)
+        if cells and (rule or all(cell.startswith('{"ImportId"') for cell in cells)):
+            return count
+    return 0
 
 
 def _width(rows: Grid) -> int:

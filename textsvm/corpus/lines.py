@@ -62,9 +62,19 @@ def is_libmultilabel(lines: list[str], *, certain: bool) -> bool:
     header = len(texts[0].split()) < 3 and labels[0] and set(words).isdisjoint(labels[0].split())
     annif = 2 * sum(text.startswith("<") and text.endswith(">") for text in texts) > len(texts)
     labels_last = len(texts) > 5 and 2 * len(set(" ".join(texts).split())) < len(set(words))
+    if len(rows) > 5 and _are_phrases(labels):
+        return False
     if header or annif or labels_last or (certain and len(set(words)) == len(words)):
         return False
     return len("".join(texts)) > len("".join(labels))
+
+
+def _are_phrases(cells: list[str]) -> bool:
+    """Whether no word of a cell such as `billing issue` stands alone, or changes places."""
+    phrases = [words for cell in set(cells) if len(words := cell.split()) > 1]
+    first = {words[0] for words in phrases}
+    later = {word for words in phrases for word in words[1:]}
+    return bool(phrases) and first.isdisjoint(later) and (first | later).isdisjoint(cells)
 
 
 def libmultilabel_table(file: TextFile, opening: str) -> SourceTable:

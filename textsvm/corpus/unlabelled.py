@@ -10,7 +10,7 @@ from textsvm.corpus.records import Labels, ReadOptions
 FLAG = "--unlabelled (data.unlabelled)"
 #: Any of these may also be a real label, so they only earn a notice.
 _PLACEHOLDERS = frozenset(
-    {"tbd", "tba", "tbc", "todo", "to do", "n/a", "#n/a", "nan", "null", "(blank)", "\\n"}
+    {"tbd", "tba", "tbc", "todo", "to do", "n/a", "nan", "null", "(blank)"}
     | {"unlabelled", "unlabeled", "unsup", "not labelled", "not labeled", "unassigned"}
 )
 
@@ -37,10 +37,12 @@ def placeholder_notices(name: str, labels: Collection[str], options: ReadOptions
         return []
     # `-` is a placeholder, unless it is the opposite of `+`.
     blanks = "-–—?._" if "+" not in labels else "?._"
+    # Hugging Face numbers its labels from 0, and gives -1 to the documents that have none.
+    numbered = {"-1"} if {"0", "1", "2"} <= set(labels) and "-2" not in labels else set()
     found = sorted(
         label
         for label in set(labels).difference(options.labels)
-        if label_key(label) in _PLACEHOLDERS or not label.strip(blanks)
+        if label_key(label) in _PLACEHOLDERS or label in numbered or not label.strip(blanks)
     )
     if not found:
         return []

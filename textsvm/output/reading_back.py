@@ -6,7 +6,9 @@ from pathlib import Path
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.cells import LabelReader
 from textsvm.corpus.formats import open_table
+from textsvm.corpus.guessing import guess_ids
 from textsvm.corpus.messages import quoted
+from textsvm.corpus.own_columns import own_columns
 from textsvm.corpus.table import as_text, name_key
 from textsvm.errors import DataError
 from textsvm.output.csv_files import unescaped
@@ -19,16 +21,22 @@ def read_predictions(path: str | Path) -> tuple[list[str], list[tuple[str, ...]]
     table = open_table(Path(path), DataSettings(), _PREDICTED)
     names = {name_key(name): name for name in table.header}
     column = next((names[key] for key in _PREDICTED if key in names), None)
-    if column is None or "id" not in names:
+    # With --keep we write the input's columns, whose ids are found as they were in the input.
+    ours = column in own_columns(table.header)
+    if column is None or not (ours or "id" in names):
         raise DataError(
             f"{path}: predictions need the columns 'id' and 'labels', with | between several "
             f"labels. The columns are {quoted(table.header) or 'missing'}."
         )
     ids: list[str] = []
     labels: list[tuple[str, ...]] = []
+    id_column = None
     for chunk in table.chunks():
-        cells = {name: list(map(unescaped, chunk.column(name))) for name in (names["id"], column)}
-        ids += [as_text(value).strip() for value in cells[names["id"]]]
+        if id_column is None:
+            id_column = guess_ids(table, {name: chunk.column(name) for name in table.header})
+        cells = {name: list(map(unescaped, chunk.column(name))) for name in (*id_column, column)}
+        given = cells[id_column[0]] if id_column else [""] * len(chunk.places)
+        ids += [as_text(own).strip() or str(row) for row, own in enumerate(given, len(ids) + 1)]
         rows = LabelReader((column,), "|").read(table, replace(chunk, column=cells.__getitem__))
         labels += [row or () for row in rows]
     return ids, labels
