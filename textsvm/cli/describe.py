@@ -7,11 +7,13 @@ import numpy as np
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
+from textsvm.categorize.model_file import StoredModel, model_id
 from textsvm.categorize.summary import MeaningSummary, Quality, SelfTrainingSummary
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.messages import some
 from textsvm.errors import TextSVMError, suggest
 from textsvm.output.display import shorten
+from textsvm.output.model_facts import model_facts
 from textsvm.report.terminal import say
 
 
@@ -40,6 +42,11 @@ def describe_reading(dataset: Dataset) -> None:
 
 
 def describe_training(model: Model) -> None:
+    _describe_outcome(model)
+    fact("Id", model_id(model))
+
+
+def _describe_outcome(model: Model) -> None:
     summary = model.summary
     fact("Pipeline", f"{summary.pipeline}, with {summary.terms:,} terms")
     if summary.chosen:
@@ -91,16 +98,21 @@ def _expectation(quality: Quality, model: Model) -> str:
     return f"{first}, macro F1 {quality.macro_f1:.3f} ({source})"
 
 
-def describe_model(model: Model, labels: Sequence[str], words: int) -> None:
+def describe_model(stored: StoredModel, labels: Sequence[str], words: int) -> None:
     """The model's training, its settings, and the strongest words of these labels, or of all."""
-    numbers = [_label_number(model, label) for label in labels] or range(len(model.labels))
+    model = stored.model
+    numbers = _label_numbers(model, labels)
+    fact("Id", stored.id)
     fact("Trained", f"on {model.summary.documents:,} documents and {len(model.labels):,} labels")
+    if origin := model.summary.origin:
+        fact("Data", f"{origin.data.name}, {origin.data.bytes:,} bytes")
+        fact("SHA-256", origin.data.sha256)
+        fact("Made by", ", ".join(f"{name} {version}" for name, version in origin.versions.items()))
     for title, text in model.layout.describe():
         fact(title, text)
-    describe_training(model)
+    _describe_outcome(model)
     say("\nSettings", "bold")
-    unrelated = {"task", "data", "search", "compare", "report"}
-    settings = model.settings.model_dump(mode="json", exclude=unrelated, exclude_none=True)
+    settings = model_facts(stored)["settings"]
     for key, value in settings.items():
         say(f"{key:<14}{_assignments(value) if isinstance(value, dict) else _spelled(value)}")
     say("\nStrongest words", "bold")
@@ -111,6 +123,17 @@ def describe_model(model: Model, labels: Sequence[str], words: int) -> None:
         strongest = ", ".join(term for term, _ in model.strongest(number, words))
         lines.append(f"{name:<{width}}  {strongest or '(no word has a weight of its own)'}")
     say("\n".join(lines))
+
+
+def model_as_json(stored: StoredModel, labels: Sequence[str], words: int) -> str:
+    model = stored.model
+    numbers = _label_numbers(model, labels)
+    strongest = {model.labels[number]: model.strongest(number, words) for number in numbers}
+    return json.dumps(model_facts(stored) | {"strongest_words": strongest}, indent=1)
+
+
+def _label_numbers(model: Model, labels: Sequence[str]) -> Sequence[int]:
+    return [_label_number(model, label) for label in labels] or range(len(model.labels))
 
 
 def _label_number(model: Model, label: str) -> int:

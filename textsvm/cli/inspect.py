@@ -7,7 +7,7 @@ import click
 from textsvm.cli import options
 
 
-@click.command(short_help="Show a model's settings and strongest words.")
+@click.command(short_help="Show a model's origin, settings and strongest words.")
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
 @click.option("--label", "labels", multiple=True, metavar="NAME", help="Show only this label.")
 @click.option(
@@ -18,12 +18,16 @@ from textsvm.cli import options
     metavar="N",
     help="How many words to show for each label.",
 )
-def inspect(model_path: Path, labels: tuple[str, ...], words: int) -> None:
-    """Show how MODEL was trained, its settings, and the strongest words for each label."""
-    from textsvm.categorize.model_file import load_model
-    from textsvm.cli.describe import describe_model
+@click.option("--json", "as_json", is_flag=True, help="Write JSON, for a program to read.")
+def inspect(model_path: Path, labels: tuple[str, ...], words: int, as_json: bool) -> None:
+    """Show MODEL's id, its data, how it was trained, and the strongest words for each label."""
+    from textsvm.categorize.model_file import open_model
+    from textsvm.cli.describe import describe_model, model_as_json
     from textsvm.report.terminal import warn
 
-    model = load_model(model_path)
-    warn(model.notices)
-    describe_model(model, labels, words)
+    stored = open_model(model_path)
+    warn(stored.model.notices)
+    if as_json:
+        click.echo(model_as_json(stored, labels, words))
+    else:
+        describe_model(stored, labels, words)

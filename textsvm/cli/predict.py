@@ -52,7 +52,7 @@ def predict(
 
     DATA is a table, a folder, a file with a document on each line, or - for standard input.
     """
-    from textsvm.categorize.model_file import load_model
+    from textsvm.categorize.model_file import open_model
     from textsvm.corpus import open_corpus, source_paths
     from textsvm.files.storage import check_destination
     from textsvm.output.predictions import Request
@@ -67,7 +67,7 @@ def predict(
         sources = source_paths("/dev/stdin" if data == "-" else data)
         check_destination(output, [model_path, *sources], set_aside=True)
     form = form or ("text" if sys.stdout.isatty() else "jsonl")
-    model = load_model(model_path)
+    model, model_id = open_model(model_path)
     warn(f"{model_path}: {notice}" for notice in model.notices)
     if data == "-" and sys.stdin.isatty():
         click.echo("Type a document on each line, and end with Ctrl-D.", err=True)
@@ -91,15 +91,17 @@ def predict(
         words=words,
         removals=removals,
     )
+    piped = data == "-" or Path(data).is_fifo()
     # A progress bar would garble predictions that go to the same terminal.
     with (
         options.working(cluster, shown=bool(output) or not sys.stdout.isatty()),
         progress.stage("Predicting"),
     ):
-        written = write_predictions(request, corpus, output, form)
+        written = write_predictions(request, corpus, output, form, prompt=piped and not output)
     warn([*corpus.notices, *written.notices])
-    if not written.documents:
+    if not written.tally.documents:
         warn([f"{corpus.name}: there are no documents in it."])
     if output:
-        counts = f"{written.documents:,} predictions, {written.need_review:,} to review"
+        counts = f"{written.tally.documents:,} predictions, {written.need_review:,} to review"
+        counts += f" ({written.tally.unfamiliar:,} unfamiliar), by model {model_id}"
         click.echo(f"Wrote {click.format_filename(output)}: {counts}.", err=True)

@@ -2,10 +2,9 @@
 
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -14,100 +13,211 @@ from sklearn.utils import Tags
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.explanations import Explanation
-from textsvm.categorize.model import Model
-from textsvm.categorize.model_file import load_model, save_model
+from textsvm.categorize.model import Assessment, Model
+from textsvm.categorize.model_file import Place, model_id, open_model, save_model
 from textsvm.categorize.training import train
-from textsvm.config import ConfigSource, load_config
-from textsvm.corpus.in_memory import checked_texts, memory_corpus
+from textsvm.config import ConfigSource, Settings, load_config
+from textsvm.corpus.in_memory import memory_corpus
 from textsvm.corpus.labels import number_labels
 from textsvm.errors import DataError, suggest
+from textsvm.estimators import conventions
+from textsvm.estimators.frames import batch_to_predict, plain, plain_labels, training_corpus
 from textsvm.estimators.label_forms import Form, read_labels
+from textsvm.evaluation.scores import labels_of, to_dense, to_labels, values_of
+from textsvm.output.data_frames import prediction_frame
+from textsvm.output.predictions import Request
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
     """Raw texts in, labels out.
 
+    `X` is a list or a column of texts, or a table. `vectors` are the texts' own sentence vectors,
+    for a model that learns from those. `X` and `y` may also be passed as `texts` and `labels`.
+
     Parameters
     ----------
     config : the name of a built-in config, a path or a dict. `{}` is the classic pipeline.
     precision : abstain where unsure, so that this share of the other answers is right.
+    settings : changes to the config, as in `{"model.C": 3}`. `set_params(model__C=3)` adds one.
+    random_state : a number or a `RandomState`, instead of the config's seed.
 
     Attributes
     ----------
     classes_ : the labels, in the order of the columns of scores and probabilities.
-    summary_ : which pipeline ran, what it chose, and the quality to expect.
+    summary_ : which pipeline ran, what it chose, the quality to expect, and the model's origin.
+    id_ : the id that `textsvm inspect` and the service show for this model.
     model_ : the trained model, which needs no scikit-learn.
     """
 
-    def __init__(self, config: ConfigSource = "auto", *, precision: float | None = None) -> None:
+    def __init__(
+        self,
+        config: ConfigSource = "auto",
+        *,
+        precision: float | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
         self.config = config
         self.precision = precision
+        self.settings = settings
+        self.random_state = random_state
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        changed = self.settings if deep and isinstance(self.settings, Mapping) else {}
+        nested = {key.replace(".", "__"): value for key, value in changed.items()}
+        return nested | super().get_params(deep=False)
+
+    def set_params(self, **params: Any) -> Self:
+        """Takes any setting too, with `__` for each dot, as in `model__C=3`."""
+        own = {name: params.pop(name) for name in self.get_params(deep=False) if name in params}
+        super().set_params(**own)
+        if params:
+            changes = {conventions.setting_key(name): value for name, value in params.items()}
+            self.settings = {**(self.settings or {}), **changes}
+        return self
+
+    @conventions.texts_and_labels
     def fit(
-        self, texts: Iterable[str], labels: Any, *, groups: Any = None, dates: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        dates: Any = None,
+        vectors: Any = None,
+        unlabelled: Any = None,
     ) -> Self:
         """Learn from a class or a list of labels for each text, or from a 0/1 matrix.
 
         Validation keeps `groups` together and, given `dates`, holds out the newest texts.
+        `unlabelled` is like `X`, and holds more texts to learn from.
         """
-        settings = load_config(self.config, {"precision": self.precision} if self.precision else {})
-        labels, form = read_labels(labels)
-        corpus = memory_corpus(texts, labels, groups=groups, dates=dates)
+        settings = self._settings()
+        labels, form = read_labels(plain_labels(y))
+        corpus = training_corpus(
+            X, labels, settings.data, groups=groups, dates=dates, vectors=vectors
+        )
         dataset = Dataset.read(corpus, settings, form.names)
+        if sample_weight is not None:
+            dataset = _weighted(dataset, sample_weight)
+        if unlabelled is not None:
+            if vectors is not None:
+                raise DataError("With `unlabelled`, give the vectors in a column: data.vectors.")
+            data = settings.data.model_copy(update={"group_column": None, "date_column": None})
+            dataset = replace(dataset, unlabelled=training_corpus(unlabelled, None, data))
         training = train(dataset, settings)
         for notice in (*dataset.notices, *training.notices):
-            warnings.warn(notice, stacklevel=2)
+            warnings.warn(notice, stacklevel=3)
         summary = replace(training.model.summary, python_labels=form._asdict())
         logging.getLogger("textsvm").info("Ran %s and chose %s", settings.name, summary.chosen)
         return self._adopt(replace(training.model, summary=summary))
 
-    def predict(self, texts: Iterable[str]) -> Any:
+    @conventions.texts_and_labels
+    def predict(self, X: Any, *, vectors: Any = None) -> Any:
         """Labels in the form that `fit` was given. Where it abstains, None or no label."""
-        chosen = self._model.decide(self._scores(texts))
-        return self._form.answers(chosen, self.classes_)
+        scores, unfamiliar = self._assess(X, vectors)
+        chosen = self._model.decide(scores, unfamiliar)
+        if self._form.shape == "classes" and not chosen.any(axis=1).all() and conventions.scoring():
+            warnings.warn(
+                "scikit-learn's measures cannot take None for an answer, so they get the best "
+                "label where this model abstains. Without `scoring`, abstaining counts as wrong.",
+                stacklevel=3,
+            )
+            chosen = self._model.rule.decide(scores)
+        return self._form.answers(to_dense(scores, chosen, False), self.classes_)
 
-    def decision_function(self, texts: Iterable[str]) -> np.ndarray:
+    @conventions.texts_and_labels
+    def decision_function(self, X: Any, *, vectors: Any = None) -> np.ndarray:
         """A column of scores for each label; for two classes, how far the second is ahead."""
-        scores = self._scores(texts)
+        scores = self._model.scores(batch_to_predict(self._model, X, vectors))
+        dense = to_dense(scores, values_of(scores), -np.inf)
         if len(self.classes_) == 2 and self._form.shape == "classes":
-            return (scores[:, 1] - scores[:, 0]) / 2
-        return scores
+            return (dense[:, 1] - dense[:, 0]) / 2
+        if dense is values_of(scores):
+            return dense
+        # A label that was not scored ranks just below the document's lowest.
+        lowest = np.nextafter(values_of(scores).min(axis=1, keepdims=True), -np.inf)
+        return np.maximum(dense, lowest, out=dense)
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+    @conventions.texts_and_labels
+    def predict_proba(self, X: Any, *, vectors: Any = None) -> np.ndarray:
         """A column for each label. Rows add up to 1 unless the data is multi-label."""
-        return self._model.probabilities(self._scores(texts))
+        scores, unfamiliar = self._assess(X, vectors)
+        return to_dense(scores, self._model.probabilities(scores, unfamiliar), 0.0)
 
+    @conventions.texts_and_labels
+    def predict_frame(
+        self,
+        X: Any,
+        *,
+        top: int | None = None,
+        explain: bool = False,
+        nested: bool = False,
+        vectors: Any = None,
+    ) -> "pd.DataFrame":
+        """What `textsvm predict` writes to a table or, if `nested`, to JSON Lines.
+
+        The rows have the index of a pandas `X`. Drift comes as a warning.
+        """
+        if top is not None and top < 1:
+            raise DataError(f"top is {top}. Ask for one label or more.")
+        batch = batch_to_predict(self._model, X, vectors)
+        request = Request(self._model, top=top, explain=explain, id_column="id")
+        frame, drift = prediction_frame(batch, request, nested=nested)
+        if drift.notice:
+            warnings.warn(drift.notice, stacklevel=3)
+        return frame.set_axis(X.index) if hasattr(X, "iloc") else frame
+
+    @conventions.texts_and_labels
     def explain(
         self,
-        texts: Iterable[str],
+        X: Any,
         top: int | None = 10,
         label: Any = None,
         *,
         removals: bool = False,
+        vectors: Any = None,
     ) -> list[Explanation]:
         """The `top` terms behind each text's score for its best label, or for the given one."""
-        model, documents = self._model, checked_texts(texts)
+        model, batch = self._model, batch_to_predict(self._model, X, vectors)
         if label is None:
-            labels = model.rule.margins(model.scores(documents)).argmax(axis=1).tolist()
+            scores = model.scores(batch)
+            best = model.rule.margins(scores).argmax(axis=1)
+            labels = labels_of(scores)[np.arange(len(best)), best].tolist()
         elif label in (classes := self.classes_.tolist()):
-            labels = [classes.index(label)] * len(documents)
+            labels = [classes.index(label)] * len(batch.ids)
         else:
             raise DataError(f"There is no label '{label}'. {suggest(str(label), model.labels)}")
-        return model.explain(documents, labels, top, removals=removals)
+        return model.explain(batch, labels, top, removals=removals)
 
-    def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose labels are exactly right."""
-        model, documents = self._model, checked_texts(texts)
-        batches = memory_corpus(documents, read_labels(labels)[0]).batches()
+    @conventions.texts_and_labels
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, vectors: Any = None) -> float:
+        """The share of texts whose labels are exactly right. To abstain is not to be right."""
+        model = self._model
+        scores, unfamiliar = self._assess(X, vectors)
+        if not len(scores):
+            raise DataError("There are no texts to score.")
+        batches = memory_corpus([""] * len(scores), read_labels(plain_labels(y))[0]).batches()
         typed = [row for batch in batches for row in batch.labels or ()]
-        truth = number_labels(typed, model.labels).targets.to_mask()
-        chosen = np.zeros_like(truth)
-        chosen[:, : len(model.labels)] = model.decide(model.scores(documents))
-        return float(np.average((chosen == truth).all(axis=1), weights=sample_weight))
+        truth = number_labels(typed, model.labels).targets
+        given = to_labels(scores, model.decide(scores, unfamiliar)).with_width(truth.width)
+        right = (truth.to_scipy() != given.to_scipy()).getnnz(axis=1) == 0
+        weights = None if sample_weight is None else _weights(sample_weight, len(scores))
+        return float(np.average(right, weights=weights))
 
-    def save(self, path: str | Path) -> None:
-        """Write a model file, which `textsvm.load` and the command line both open."""
+    def save(self, path: Place) -> None:
+        """Write a model file, at a path or to a binary file object."""
         save_model(self._model, path)
+
+    @property
+    def id_(self) -> str:
+        model = self._model
+        self._id: str | None = self._id or model_id(model)
+        return self._id
 
     @property
     def _model(self) -> Model:
@@ -115,14 +225,22 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError("This TextClassifier is not fitted yet. Call fit first.")
         return self.model_
 
-    def _scores(self, texts: Iterable[str]) -> np.ndarray:
-        return self._model.scores(checked_texts(texts))
+    def _settings(self) -> Settings:
+        changes = {key: conventions.plain_value(v) for key, v in (self.settings or {}).items()}
+        if self.precision:
+            changes["precision"] = self.precision
+        if self.random_state is not None:
+            changes["seed"] = conventions.seed_of(self.random_state)
+        return load_config(self.config, changes)
 
-    def _adopt(self, model: Model) -> Self:
+    def _assess(self, X: Any, vectors: Any) -> Assessment:
+        return self._model.assess(batch_to_predict(self._model, X, vectors))
+
+    def _adopt(self, model: Model, id: str | None = None) -> Self:
         usual = {"shape": "lists" if model.multilabel else "classes"}
         self._form = Form(**model.summary.python_labels or usual)
         self.classes_ = np.array(self._form.values or model.labels)
-        self.model_, self.summary_ = model, model.summary.to_json()
+        self.model_, self.summary_, self._id = model, model.summary.to_json(), id
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -132,10 +250,27 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def load(path: str | Path) -> TextClassifier:
-    """Open a model file, whichever interface wrote it."""
-    model = load_model(path)
+def load(path: Place) -> TextClassifier:
+    """Open a model, whichever interface wrote it, from a path or a binary file object."""
+    model, id = open_model(path)
     for notice in model.notices:
         warnings.warn(notice, stacklevel=2)
     config = model.settings.model_dump(exclude_defaults=True)
-    return TextClassifier(config)._adopt(model)
+    return TextClassifier(config)._adopt(model, id)
+
+
+def _weighted(dataset: Dataset, sample_weight: Any) -> Dataset:
+    """A document of weight 0 is left out, also of the terms and of validation."""
+    weights = _weights(sample_weight, len(dataset))
+    weighted = replace(dataset, weights=weights)
+    return weighted if weights.all() else weighted.take(np.flatnonzero(weights))
+
+
+def _weights(sample_weight: Any, count: int) -> np.ndarray:
+    try:
+        weights = np.broadcast_to(np.array(plain(sample_weight), np.float64), count).copy()
+    except (TypeError, ValueError):
+        raise DataError(f"sample_weight: pass a number for each of the {count:,} texts.") from None
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise DataError("sample_weight: pass finite numbers that are 0 or more, and not all 0.")
+    return weights

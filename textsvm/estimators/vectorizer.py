@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from textsvm.config import load_config
 from textsvm.config.text_settings import WeightingSettings
-from textsvm.corpus.in_memory import checked_texts
 from textsvm.errors import DataError
+from textsvm.estimators.frames import plain_texts
 from textsvm.features.document_set import Documents
 from textsvm.features.terms import TermBlock
 from textsvm.numerics.rows import Rows
@@ -61,15 +61,15 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         self.idf = idf
         self.normalize = normalize
 
-    def fit(self, texts: Iterable[str], y: Any = None) -> Self:
-        self.fit_transform(texts)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
         return self
 
-    def fit_transform(self, texts: Iterable[str], y: Any = None) -> csr_matrix:
+    def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
         text = self.get_params(deep=False)
         weights = {key: text.pop(key) for key in WeightingSettings.model_fields if key in text}
         settings = load_config({"text": text, "weighting": weights})
-        counts = TermBlock.prepare_training(Documents.of(checked_texts(texts)), settings)
+        counts = TermBlock.prepare_training(Documents.of(plain_texts(X)), settings)
         assert counts is not None
         block = TermBlock.fit(counts, settings, None)
         if not block.in_use().any():
@@ -79,9 +79,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator):
         self.idf_ = block.weighting.idf[self._columns]
         return self._matrix(block.transform(counts))
 
-    def transform(self, texts: Iterable[str]) -> csr_matrix:
+    def transform(self, X: Any) -> csr_matrix:
         check_is_fitted(self, "idf_")
-        counts = self._block.prepare(Documents.of(checked_texts(texts)))
+        counts = self._block.prepare(Documents.of(plain_texts(X)))
         return self._matrix(self._block.transform(counts))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -13,12 +13,15 @@ from textsvm.categorize.explanations import Explanation
 from textsvm.corpus import Batch
 from textsvm.corpus.cells import join_labels
 from textsvm.corpus.table import name_key
+from textsvm.evaluation.scores import labels_of, values_of
 from textsvm.output.cell_values import FormattedNumber
 from textsvm.output.display import shorten
 from textsvm.output.predictions import Predictions, Request, highest
 
 #: With more labels than this, a record holds the scores of the labels given and of the best few.
 MANY_LABELS, BEST_FEW = 1000, 10
+#: How many words explain a label where a person reads it.
+WORDS_TO_READ = 10
 
 Columns = dict[str, Sequence[Any]]
 
@@ -31,6 +34,7 @@ def record_fields(batch: Batch, predictions: Predictions, request: Request) -> C
         pairs = map(zip, predictions.labels, predictions.confidences)
         fields["probabilities"] = list(map(dict, pairs))
     fields["needs_review"] = predictions.needs_review
+    fields["unfamiliar"] = predictions.unfamiliar
     if _may_not_answer(request):
         fields["best_label"] = predictions.best_labels
         fields[f"best_{_confidence_name(request)}"] = predictions.best_confidences
@@ -72,7 +76,8 @@ def terminal_lines(batch: Batch, predictions: Predictions, request: Request) -> 
             label, value = predictions.best_labels[row], predictions.best_confidences[row]
             answer = f"(no label)  best: {shorten(label, 60)} ({value:.2f})"
         review = "  needs review" if predictions.needs_review[row] else ""
-        lines.append(f"{shorten(name, 60):<8} {answer}{review}\n")
+        reason = " (unfamiliar)" if predictions.unfamiliar[row] else ""
+        lines.append(f"{shorten(name, 60):<8} {answer}{review}{reason}\n")
         if request.explain:
             reasons = map(_as_sentence, predictions.explanations[row])
             lines += [f"{'':<8} {shorten(reason, 2000)}\n" for reason in reasons]
@@ -95,7 +100,7 @@ def _own_columns(request: Request) -> list[str]:
         names += ["best_label", f"best_{_confidence_name(request)}"]
     if request.top > 1 if request.top else request.model.multilabel:
         names.append("probabilities" if request.model.calibrated else "scores")
-    return names
+    return [*names, "unfamiliar"]
 
 
 def _own_column(name: str, predictions: Predictions, request: Request) -> Sequence[Any]:
@@ -114,6 +119,8 @@ def _own_column(name: str, predictions: Predictions, request: Request) -> Sequen
             return predictions.best_labels
         case "needs_review":
             return ["yes" if unsure else "no" for unsure in predictions.needs_review]
+        case "unfamiliar":
+            return ["yes" if marked else "no" for marked in predictions.unfamiliar]
         case "explanation":
             return [" | ".join(map(_as_sentence, row)) for row in predictions.explanations]
     raise KeyError(name)
@@ -141,15 +148,15 @@ def _kept_cells(batch: Batch, name: str) -> Sequence[Any]:
 
 
 def _scores(predictions: Predictions, request: Request) -> list[Any]:
-    labels, shown = request.model.labels, predictions.label_numbers
-    if not request.top and len(labels) <= MANY_LABELS:
-        return _all_scores_as_json(labels, predictions.scores)
+    labels, shown, values = request.model.labels, predictions.places, values_of(predictions.scores)
+    if not request.top and values is predictions.scores and len(labels) <= MANY_LABELS:
+        return _all_scores_as_json(labels, values)
     if not request.top:
-        best = highest(predictions.scores, BEST_FEW).tolist()
+        best = highest(values, BEST_FEW).tolist()
         shown = [given + others for given, others in zip(shown, best, strict=True)]
     return [
-        {labels[number]: row[number] for number in numbers}
-        for row, numbers in zip(predictions.scores, shown, strict=True)
+        {labels[numbers[place]]: row[place] for place in places}
+        for row, numbers, places in zip(values, labels_of(predictions.scores), shown, strict=True)
     ]
 
 

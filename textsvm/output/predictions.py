@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from textsvm.categorize.drift import Drift, InputTally, measure_drift
 from textsvm.categorize.explanations import Explanation
 from textsvm.categorize.model import Model
 from textsvm.corpus import Batch
+from textsvm.evaluation.scores import Scores, labels_of, values_of
+from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import offsets
 
 
@@ -28,6 +31,8 @@ class Request:
     words: int | None = None
     #: Whether explanations also score the text without each of its words.
     removals: bool = False
+    #: Whether the tally also counts the words that the model does not know.
+    new_words: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,52 +42,66 @@ class Predictions:
     A confidence is a probability or, from a model without probabilities, a score.
     """
 
-    scores: np.ndarray
-    #: The labels given, best first, as their columns in `scores` and by name.
-    label_numbers: list[list[int]]
+    scores: Scores
+    #: The labels given, best first, as their places in `scores` and by name.
+    places: list[list[int]]
     labels: list[list[str]]
     confidences: list[list[float]]
     #: The best label, whether or not it is given.
     best_labels: list[str]
     best_confidences: list[float]
     needs_review: list[bool]
+    unfamiliar: list[bool]
     #: Of each label given or, where none is, of the best. Empty unless they were asked for.
     explanations: list[list[Explanation]]
+    #: What drift is measured from.
+    tally: InputTally
 
 
 def predict_batch(batch: Batch, request: Request) -> Predictions:
-    model = request.model
-    scores = model.scores(batch)
-    confidences = model.probabilities(scores) if model.calibrated else scores
+    model, documents = request.model, Documents.of(batch)
+    scores, unfamiliar = model.assess(documents)
+    confidences = model.probabilities(scores, unfamiliar) if model.calibrated else values_of(scores)
     # Labels differ in their thresholds, so it is margins that say which are best.
-    margins = model.rule.margins(scores)
-    best = margins.argmax(axis=1)
+    margins, numbers = model.rule.margins(scores), labels_of(scores)
+    best = np.arange(len(scores)), margins.argmax(axis=1)
     if request.top:
-        given = np.zeros(scores.shape, bool)
+        given = np.zeros(margins.shape, bool)
         np.put_along_axis(given, highest(margins, request.top), True, axis=1)
     else:
-        given = model.decide(scores)
+        given = model.decide(scores, unfamiliar)
 
     # One flat list of all the labels given, ordered by document and then from the best down.
-    rows, columns = np.divmod(np.flatnonzero(given), scores.shape[1])
-    columns = columns[np.lexsort((-margins[rows, columns], rows))]
+    rows, places = np.divmod(np.flatnonzero(given), margins.shape[1])
+    places = places[np.lexsort((-margins[rows, places], rows))]
     spans = list(pairwise(offsets(np.bincount(rows, minlength=len(scores))).tolist()))
 
     def by_document(values: list[Any]) -> list[list[Any]]:
         return [values[start:stop] for start, stop in spans]
 
-    label_numbers = by_document(columns.tolist())
-    explanations = _explain(batch, request, label_numbers, best) if request.explain else []
+    labels, best_labels = numbers[rows, places].tolist(), numbers[best].tolist()
+    explanations = []
+    if request.explain:
+        explanations = _explain(documents, request, by_document(labels), best_labels)
+    tally = InputTally.of(scores, unfamiliar)
+    if request.new_words:
+        tally.count_new_words(model.familiarity, documents)
     return Predictions(
         scores=scores,
-        label_numbers=label_numbers,
-        labels=by_document([model.labels[label] for label in columns.tolist()]),
-        confidences=by_document(_rounded(confidences[rows, columns])),
-        best_labels=[model.labels[label] for label in best.tolist()],
-        best_confidences=_rounded(confidences[np.arange(len(scores)), best]),
-        needs_review=model.needs_review(scores).tolist(),
+        places=by_document(places.tolist()),
+        labels=by_document([model.labels[label] for label in labels]),
+        confidences=by_document(_rounded(confidences[rows, places])),
+        best_labels=[model.labels[label] for label in best_labels],
+        best_confidences=_rounded(confidences[best]),
+        needs_review=model.needs_review(scores, unfamiliar).tolist(),
+        unfamiliar=unfamiliar.tolist(),
         explanations=explanations,
+        tally=tally,
     )
+
+
+def drift_of(tally: InputTally, model: Model) -> Drift:
+    return measure_drift(tally, model.usual, model.labels, model.summary.documents)
 
 
 def highest(scores: np.ndarray, count: int) -> np.ndarray:
@@ -96,12 +115,14 @@ def _rounded(confidences: np.ndarray) -> list[float]:
 
 
 def _explain(
-    batch: Batch, request: Request, given: list[list[int]], best: np.ndarray
+    documents: Documents, request: Request, given: list[list[int]], best: list[int]
 ) -> list[list[Explanation]]:
-    wanted = [labels or [label] for labels, label in zip(given, best.tolist(), strict=True)]
+    wanted = [labels or [label] for labels, label in zip(given, best, strict=True)]
     rows = [row for row, labels in enumerate(wanted) for _ in labels]
     numbers = [label for labels in wanted for label in labels]
     found = iter(
-        request.model.explain(batch, numbers, request.words, rows=rows, removals=request.removals)
+        request.model.explain(
+            documents, numbers, request.words, rows=rows, removals=request.removals
+        )
     )
     return [[next(found) for _ in labels] for labels in wanted]

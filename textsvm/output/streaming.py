@@ -6,24 +6,23 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from textsvm.categorize.drift import InputTally
 from textsvm.corpus import Batch, Corpus
 from textsvm.corpus.records import notify
 from textsvm.numerics.rows import Rows
 from textsvm.output import fields
 from textsvm.output.csv_files import CsvStyle
-from textsvm.output.predictions import Request, predict_batch
+from textsvm.output.predictions import Request, drift_of, predict_batch
 from textsvm.output.table_files import TableForm, write_parts
 from textsvm.runtime import parallel
 
-#: How many words explain a label where a person reads it.
-_WORDS = 10
 #: The size of one piece of work, which bounds memory whatever the number of labels.
 _MOST_SCORES, _MOST_DOCUMENTS = 2**21, 10_000
 
 
 @dataclass
 class Written:
-    documents: int = 0
+    tally: InputTally = field(default_factory=InputTally)
     need_review: int = 0
     notices: list[str] = field(default_factory=list)
 
@@ -35,15 +34,20 @@ class _Job(NamedTuple):
 
 class _EncodedPiece(NamedTuple):
     content: Any
-    documents: int
+    tally: InputTally
     need_review: int
 
 
-def write_predictions(request: Request, corpus: Corpus, path: Path | None, kind: str) -> Written:
-    """Write a prediction for each document, in order, as `jsonl`, `csv`, `xlsx` or `text`."""
+def write_predictions(
+    request: Request, corpus: Corpus, path: Path | None, kind: str, *, prompt: bool = False
+) -> Written:
+    """Write a prediction for each document, in order, as `jsonl`, `csv`, `xlsx` or `text`.
+
+    If `prompt`, each batch is answered before the next is read, as its sender may be waiting.
+    """
     written, form, batches = Written(), TableForm(kind), corpus.batches()
     if kind != "jsonl":
-        request = replace(request, words=request.words or _WORDS)
+        request = replace(request, words=request.words or fields.WORDS_TO_READ)
     elif len(request.model.labels) > fields.MANY_LABELS and not request.top:
         written.notices.append(
             f"With over {fields.MANY_LABELS:,} labels, only the best {fields.BEST_FEW} scores "
@@ -60,12 +64,16 @@ def write_predictions(request: Request, corpus: Corpus, path: Path | None, kind:
             )
 
     def contents() -> Iterator[Any]:
-        for piece in _encoded_pieces(_Job(request, form), corpus, batches):
-            written.documents += piece.documents
+        job = _Job(request, form)
+        runs = ([batch] for batch in batches) if prompt else [batches]
+        for piece in chain.from_iterable(_encoded_pieces(job, corpus, run) for run in runs):
+            written.tally.add(piece.tally)
             written.need_review += piece.need_review
             yield piece.content
 
     written.notices += write_parts(path, form, fields.table_header(request), contents())
+    if notice := drift_of(written.tally, request.model).notice:
+        written.notices.append(notice)
     return written
 
 
@@ -98,7 +106,7 @@ def _encode_piece(job: _Job, batch: Batch) -> _EncodedPiece:
         content = form.encode(fields.record_fields(batch, predictions, request))
     else:
         content = form.encode(fields.table_fields(batch, predictions, request))
-    return _EncodedPiece(content, len(batch.ids), sum(predictions.needs_review))
+    return _EncodedPiece(content, predictions.tally, sum(predictions.needs_review))
 
 
 def _pieces(batches: Iterable[Batch], request: Request) -> Iterator[Batch]:
