@@ -82,7 +82,15 @@ def test_a_sheet_comes_back_with_label_probability_and_review(trained):
     Path("new.csv").write_text(NEW.replace("label", "note"))
     trained("predict m.tsvm new.csv -o out.xlsx")
     header, first, empty, _ = openpyxl.load_workbook("out.xlsx").active.values
-    assert header == ("ref", "message", "note", "labels", "probability", "needs_review")
+    assert header == (
+        "ref",
+        "message",
+        "note",
+        "labels",
+        "probability",
+        "needs_review",
+        "unfamiliar",
+    )
     assert first[:4] == ("007", "refund my invoice", "old", "billing")
     assert first[4] > empty[4]
     assert (first[5], empty[5]) == ("no", "yes")
@@ -137,7 +145,9 @@ def test_what_a_worker_notices_comes_back(trained):
     context = copy_context()
     context.run(parallel.cluster.set, elsewhere)
     request = Request(load_model(Path("m.tsvm")))
-    assert context.run(write_predictions, request, corpus, Path("out.csv"), "csv").documents == 6
+    assert (
+        context.run(write_predictions, request, corpus, Path("out.csv"), "csv").tally.documents == 6
+    )
     assert corpus.notices == [f"part{i}.csv: kept 1 row without text (row 3)." for i in (1, 2)]
 
 
@@ -145,7 +155,7 @@ def test_a_row_that_is_not_answered_shows_its_best_label_in_every_form(trained):
     model = load_model(Path("m.tsvm"))
     settings = model.settings.model_copy(update={"precision": 0.9})
     save_model(replace(model, settings=settings, cutoff=2.0), Path("m.tsvm"))
-    probability = round(float(model.probabilities(model.scores(["refund"])).max()), 4)
+    probability = round(float(model.probabilities(*model.assess(["refund"])).max()), 4)
     (record,) = records(trained("predict m.tsvm", stdin="refund"))
     found = (record["labels"], record["best_label"], record["best_probability"])
     assert found == ([], "billing", probability)

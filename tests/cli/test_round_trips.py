@@ -39,7 +39,7 @@ def test_csv_keeps_its_separator_and_its_mark(trained, separator, encoding, mark
 @pytest.mark.parametrize(("amount", "mark"), [("12,50", ","), ("12.50", "."), ("1.250", ",")])
 def test_beside_semicolons_the_decimal_mark_is_the_input_s(trained, amount, mark):
     written = predicted(trained, [["Message", "amount"], ["refund", amount]], ";", "utf-8")
-    _, kept, _, probability, _ = written.decode().splitlines()[1].split(";")
+    _, kept, _, probability, *_ = written.decode().splitlines()[1].split(";")
     assert (kept, probability[:2]) == (amount, f"0{mark}")
 
 
