@@ -23,8 +23,10 @@ FEWEST_DOCUMENTS = 20
 #: The shares of the input that matter: unfamiliar beyond the usual, moved to other labels, and
 #: having one new word.
 _MORE_UNFAMILIAR, _MOVED, _WITH_NEW_WORD = 0.05, 0.1, 0.05
-#: Standard errors that a share must be from the usual one, and that each of many shares must.
-_BEYOND_CHANCE, _BEYOND_CHANCE_AMONG_MANY = 2.6, 3.0
+#: The chance at which a rise among unfamiliar documents is no longer put down to luck.
+_SIGNIFICANCE = 0.02
+#: The standard errors that one of many shares must rise by.
+_BEYOND_CHANCE = 3.0
 #: How many unknown words are counted, and how many words or labels are named.
 _COUNTED_WORDS, _NAMED = 500, 5
 
@@ -69,23 +71,34 @@ class InputTally:
 
     documents: int = 0
     unfamiliar: int = 0
+    #: How many of the unfamiliar ones had too many unknown words.
+    strangely_worded: int = 0
     #: By label number, how many documents had it as their best.
     best_labels: Counter[int] = field(default_factory=Counter)
     #: For the commonest unknown words, how many documents had each.
     new_words: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, scores: Scores, unfamiliar: np.ndarray) -> Self:
-        best_labels = Counter(evidence_of(scores).labels.tolist())
-        return cls(len(unfamiliar), int(np.count_nonzero(unfamiliar)), best_labels)
+    def of(
+        cls, familiarity: Familiarity, documents: Documents, scores: Scores, unfamiliar: np.ndarray
+    ) -> Self:
+        """All but the new words."""
+        words = familiarity.words
+        return cls(
+            documents=len(documents),
+            unfamiliar=int(unfamiliar.sum()),
+            strangely_worded=int(words.marks(words.known.count(documents)).sum()) if words else 0,
+            best_labels=Counter(evidence_of(scores).labels.tolist()),
+        )
 
     def count_new_words(self, familiarity: Familiarity, documents: Documents) -> None:
-        if check := familiarity.words:
-            self.new_words.update(check.known.commonest_unknown(documents, _COUNTED_WORDS))
+        if words := familiarity.words:
+            self.new_words.update(words.known.commonest_unknown(documents, _COUNTED_WORDS))
 
     def add(self, other: "InputTally") -> None:
         self.documents += other.documents
         self.unfamiliar += other.unfamiliar
+        self.strangely_worded += other.strangely_worded
         self.best_labels.update(other.best_labels)
         self.new_words.update(other.new_words)
         if len(self.new_words) > 20 * _COUNTED_WORDS:
@@ -131,17 +144,21 @@ class Drift:
 
 
 def measure_drift(
-    tally: InputTally, usual: UsualAnswers | None, labels: Sequence[str], trained_on: int
+    tally: InputTally,
+    familiarity: Familiarity,
+    usual: UsualAnswers | None,
+    labels: Sequence[str],
+    trained_on: int,
 ) -> Drift:
     """`trained_on` is the number of training documents."""
-    count = max(tally.documents, 1)
+    count, held_out = max(tally.documents, 1), usual.documents if usual else trained_on
     share = tally.unfamiliar / count
-    # The cuts aim at `MARKED`, which a few held-out documents can miss by chance.
     usual_share = max(usual.unfamiliar / usual.documents, MARKED) if usual else MARKED
-    held_out = usual.documents if usual else trained_on
-    error = np.sqrt(usual_share * (1 - usual_share) * (1 / count + 1 / held_out))
-    # Half a document comes off, as the count is whole and the normal curve is not.
-    stranger = share - usual_share >= max(_MORE_UNFAMILIAR, _BEYOND_CHANCE * error + 0.5 / count)
+    stranger = _has_risen(share, count, usual_share, held_out, allowed=_MORE_UNFAMILIAR / 2)
+    if check := familiarity.words:
+        # Usual documents are seldom marked for their words, so a small input can show this rise.
+        worded = tally.strangely_worded / count
+        stranger |= _has_risen(worded, count, check.usually_marked, held_out, allowed=0.01)
 
     shift, risen = _label_shift(tally, usual, labels) if usual else (0.0, [])
     words = sorted(tally.new_words.items(), key=lambda item: (-item[1], item[0]))[:_NAMED]
@@ -157,6 +174,21 @@ def measure_drift(
         risen_labels=risen,
         new_words=frequent,
     )
+
+
+def _has_risen(share: float, count: int, usual: float, held_out: int, allowed: float) -> bool:
+    """Whether a share has risen enough to matter, and beyond chance.
+
+    New documents are always a little less like the training data than held-out ones are, so a
+    rise of `allowed` is taken for granted in the binomial test.
+    """
+    if share - usual < _MORE_UNFAMILIAR:
+        return False
+    from scipy.special import betainc
+
+    # The usual share is itself an estimate, so it is taken a standard error higher.
+    expected = min(usual + allowed + np.sqrt(max(usual, 1 / held_out) / held_out), 1)
+    return bool(betainc(share * count, (1 - share) * count + 1, expected) < _SIGNIFICANCE)
 
 
 def _label_shift(
@@ -184,6 +216,6 @@ def _rises(now: np.ndarray, of_now: int, then: np.ndarray, of_then: int) -> np.n
 
 def _wilson(share: np.ndarray, trials: int, side: int) -> np.ndarray:
     """The low (-1) or high (1) end of Wilson's interval."""
-    spread = _BEYOND_CHANCE_AMONG_MANY**2 / trials
+    spread = _BEYOND_CHANCE**2 / trials
     reach = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
     return (share + spread / 2 + side * reach) / (1 + spread)

@@ -35,6 +35,8 @@ class WordCheck:
     cut: float
     #: False where usual documents often have no known word, as names and Chinese sentences do.
     needs_a_known_word: bool
+    #: The share of the held-out documents that this check marked.
+    usually_marked: float = 0.0
 
     def marks(self, counts: WordCounts) -> np.ndarray:
         too_many = unknown_share(counts, self.usual_share) > self.cut
@@ -88,7 +90,7 @@ class Familiarity:
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {}
         if words := self.words:
-            numbers = [words.usual_share, words.cut, words.needs_a_known_word]
+            numbers = [words.usual_share, words.cut, words.needs_a_known_word, words.usually_marked]
             arrays |= words.known.arrays() | {"word_check": np.array(numbers, np.float64)}
         if fit := self.fit:
             arrays |= {"scores": fit.usual_scores, "nearness": fit.usual_nearness}
@@ -99,9 +101,14 @@ class Familiarity:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, labels: int) -> Self:
         words = fit = None
         if "word_check" in arrays:
-            share, cut, needs = checked(arrays["word_check"], np.float64, 3).tolist()
-            known = KnownWords.from_arrays(arrays, settings.text)
-            words = WordCheck(known, usual_share=share, cut=cut, needs_a_known_word=bool(needs))
+            share, cut, needs, marked = checked(arrays["word_check"], np.float64, 4).tolist()
+            words = WordCheck(
+                known=KnownWords.from_arrays(arrays, settings.text),
+                usual_share=share,
+                cut=cut,
+                needs_a_known_word=bool(needs),
+                usually_marked=marked,
+            )
         if "fit_cut" in arrays:
             fit = FitCheck(
                 usual_scores=checked(arrays["scores"], np.float32, labels),

@@ -3,6 +3,8 @@
 `python -m benchmarks.familiarity_constants` compares other values of the constants.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from textsvm.categorize.candidates import Validated
@@ -24,6 +26,8 @@ from textsvm.evaluation.folds import Split, splits_of
 
 #: The least share of usual documents that the check of words may mark.
 MARKED_BY_WORDS = 0.005
+#: Even if training met no unknown word, one in a short text is too little to mark it.
+_LOWEST_CUT = 0.15
 #: Some labels always score low. This much of a label's difference from the others is allowed for.
 LABEL_ALLOWANCE = 0.75
 #: A label's mean is worked out as if it had this many more documents of the usual kind.
@@ -89,12 +93,13 @@ def _word_check(known: KnownWords, counts: WordCounts, may_mark: float) -> WordC
     usual_share = float(counts.unknown.sum() / max(counts.words.sum(), 1))
     shares = np.sort(unknown_share(counts, usual_share)[~counts.none_known])[::-1]
     cut = shares[int(may_mark * len(shares))] if len(shares) else 1.0
-    return WordCheck(
+    check = WordCheck(
         known,
         usual_share=usual_share,
-        cut=float(cut),
+        cut=max(float(cut), _LOWEST_CUT),
         needs_a_known_word=bool(counts.none_known.mean() <= MARKED),
     )
+    return replace(check, usually_marked=float(check.marks(counts).mean()))
 
 
 def _with_nearness(

@@ -53,7 +53,10 @@ class KnownWords:
         return cls(text, encode_words(words), min_documents)
 
     def count(self, documents: Documents) -> WordCounts:
-        return _count(documents.tokens(self.text), self._kinds(documents))
+        def count() -> WordCounts:
+            return _count(documents.tokens(self.text), self._kinds(documents))
+
+        return documents.remember("known words", self._known, count)
 
     def count_held_out(
         self, documents: Documents, training: np.ndarray, held_out: np.ndarray, sampled: float

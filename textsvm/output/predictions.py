@@ -83,7 +83,7 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
     explanations = []
     if request.explain:
         explanations = _explain(documents, request, by_document(labels), best_labels)
-    tally = InputTally.of(scores, unfamiliar)
+    tally = InputTally.of(model.familiarity, documents, scores, unfamiliar)
     if request.new_words:
         tally.count_new_words(model.familiarity, documents)
     return Predictions(
@@ -101,7 +101,9 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
 
 
 def drift_of(tally: InputTally, model: Model) -> Drift:
-    return measure_drift(tally, model.usual, model.labels, model.summary.documents)
+    return measure_drift(
+        tally, model.familiarity, model.usual, model.labels, model.summary.documents
+    )
 
 
 def highest(scores: np.ndarray, count: int) -> np.ndarray:
