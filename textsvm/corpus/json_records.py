@@ -29,7 +29,10 @@ def json_table(file: TextFile, opening: str, options: ReadOptions) -> SourceTabl
     layout = file.layout("json")
     first = opening.lstrip().partition("\n")[0].strip()
     # A file that is all on one line may be a record, or may wrap a list of them.
-    if not first or (first[0] + first[-1] in ("{}", "[]") and first != opening.strip()):
+    has_lines = first[:1] + first[-1:] in ("{}", "[]") and (
+        first != opening.strip() or (file.live and _is_one_record(first, file.name, options))
+    )
+    if not first or has_lines:
         header = _keys(next(_line_records(file), ([], []))[1])
         notices: list[str] = []
         chunks = partial(_line_chunks, file, header, notices)
@@ -50,6 +53,11 @@ def json_table(file: TextFile, opening: str, options: ReadOptions) -> SourceTabl
     chunks = partial(_list_chunks, file.name, items, max(len(items) * BATCH_SIZE // len(text), 1))
     layout = replace(layout, sheet=part)
     return SourceTable(file.name, _keys(items), chunks, "record", layout=layout, notices=notices)
+
+
+def _is_one_record(line: str, name: str, options: ReadOptions) -> bool:
+    value = _parse(line, name, 1)
+    return _listed(_part(name, value, options)[1]) == [value]
 
 
 def _whole(file: TextFile) -> str:

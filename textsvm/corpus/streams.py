@@ -5,14 +5,16 @@ import codecs
 import gzip
 import lzma
 import math
+import select
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from textsvm.config.data_settings import Format
 from textsvm.corpus.layout import Layout
@@ -25,6 +27,13 @@ COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.ope
 LONGEST_LINE = 10 * LONGEST_DOCUMENT
 _PIPE_MEMORY = 2**26
 _OPENING_SIZE = 2**17
+#: The seconds of silence after which a pipe's lines are passed on, and the most that they wait.
+#: The first lines get longer, as they show what form the input has.
+_FIRST_WAITS, _LATER_WAITS = (0.25, 1.0), (0.005, 0.1)
+
+
+class _BeforePause(bytes):
+    """A block that is short because its sender has paused, not because the input has ended."""
 
 
 def _decoded(blocks: Iterator[bytes], decoder: Decoder) -> Iterator[tuple[int, str]]:
@@ -33,7 +42,7 @@ def _decoded(blocks: Iterator[bytes], decoder: Decoder) -> Iterator[tuple[int, s
     unfinished: list[str] = []
     while not last:
         data = next(blocks, b"")
-        last = len(data) != BATCH_SIZE
+        last = len(data) != BATCH_SIZE and not isinstance(data, _BeforePause)
         text = decoder.text(data, line, last=last)
         end = len(text) if last else text.rfind("\n") + 1
         if (end or last) and (whole := "".join([*unfinished, text[:end]])):
@@ -75,20 +84,43 @@ def _file_blocks(path: Path) -> Iterator[bytes]:
 class _Pipe:
     """Reads a stream from its start again and again, as far as it has kept the blocks."""
 
-    def __init__(self, stream: IO[bytes], keep: float) -> None:
+    def __init__(self, stream: Any, keep: float, *, prompt: bool) -> None:
+        """If `prompt`, lines are passed on as they come, for a sender that awaits its answers."""
         self.stream, self.keep = stream, keep
+        self.read: Callable[[], bytes] = partial(stream.read, BATCH_SIZE)
+        with suppress(OSError, ValueError):  # Not every stream can be watched, nor any on Windows.
+            select.select([stream], [], [], 0)
+            self.read = self._read_until_pause if prompt else self.read
         self.kept: list[bytes] = []
-        self.lost = False
+        self.lost = self.ended = False
 
     def __call__(self) -> Iterator[bytes]:
         if self.lost:
             raise DataError("The input's first lines are too long for a pipe. Give it as a file.")
         yield from self.kept
-        while block := self.stream.read(BATCH_SIZE):
-            self.lost = len(self.kept) * BATCH_SIZE >= self.keep
+        while not self.ended and (block := self.read()):
+            self.ended = len(block) != BATCH_SIZE and not isinstance(block, _BeforePause)
+            self.lost = self.keep <= 0
             if not self.lost:
                 self.kept.append(block)
+                self.keep -= len(block)
             yield block
+
+    def _read_until_pause(self) -> bytes:
+        silence, longest = _LATER_WAITS if self.kept else _FIRST_WAITS
+        block = bytearray(self.stream.read1(BATCH_SIZE))
+        deadline, has_line = time.monotonic() + longest, b"\n" in block
+        while 0 < len(block) < BATCH_SIZE:
+            # A sender that stops within a first line, or after only a bracket, awaits no answer.
+            if has_line if self.kept else block.endswith(b"\n") and block.strip(b"[{ \t\r\n"):
+                is_silent = not select.select([self.stream], [], [], silence)[0]
+                if is_silent or time.monotonic() > deadline:
+                    return _BeforePause(block)
+            if not (more := self.stream.read1(BATCH_SIZE - len(block))):
+                break
+            block += more
+            has_line = has_line or b"\n" in more
+        return bytes(block)
 
 
 @dataclass(frozen=True)
@@ -99,6 +131,8 @@ class TextFile:
     #: Whether the encoding is a guess, which the text may yet contradict.
     guessed: bool = False
     byte_order_mark: bool = False
+    #: Whether it is a pipe whose sender paused after the first lines, perhaps to await answers.
+    live: bool = False
 
     def layout(self, form: Format) -> Layout:
         return Layout(format=form, encoding=self.encoding, byte_order_mark=self.byte_order_mark)
@@ -126,18 +160,21 @@ def open_text(
     with reading(name):
         if str(path) == "-" or not path.is_file():
             stream = sys.stdin.buffer if str(path) == "-" else path.open("rb")
-            read = _Pipe(stream, _PIPE_MEMORY if once else math.inf)
+            read = _Pipe(stream, _PIPE_MEMORY if once else math.inf, prompt=once)
         head = next(read(), b"")
     if len(head) == BATCH_SIZE and not head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         # A character that was cut in two would rule out UTF-8.
         head = head.rstrip(bytes(range(0x80, 0x100)))
     found = encoding or encoding_of(head, name, likely)
     marked = head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    file = TextFile(name, found, read, guessed=not encoding, byte_order_mark=marked)
+    live = isinstance(head, _BeforePause)
+    file = TextFile(name, found, read, guessed=not encoding, byte_order_mark=marked, live=live)
     opening = ""
     for _, block in file.blocks():
         opening += block
         # Two whole lines at least, however long they are.
         if end := opening.find("\n", max(_OPENING_SIZE, opening.find("\n") + 1)) + 1:
             return file, opening[:end]
+        if live:
+            break
     return file, opening
