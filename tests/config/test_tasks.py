@@ -53,6 +53,7 @@ def test_a_config_takes_the_task_of_its_command_but_cannot_contradict_it():
         {"candidates": [{}, {"seed": 1}]},
         {"steps": [[{"validation.folds": 3}]]},
         {"steps": [[{"precision": 0.9}]]},
+        {"grid": {"meaning.share": [0.3, 0.7]}},
     ],
 )
 def test_a_search_over_what_trials_share_is_refused(search):

@@ -22,8 +22,7 @@ def test_a_run_and_an_evaluation_measure_only_the_labelled_rows(config, rows):
     for finished in (trained, evaluate(trained.folder / "model.tsvm", "partly.csv")):
         results = finished.results
         assert (results["counts"]["test_documents"], results["metrics"]["accuracy"]) == (20, 1)
-        [notice] = results["notices"]
-        assert "10" in notice
+        assert "10 rows without a label" in results["notices"][0]
 
 
 def test_answers_to_unlabelled_rows_may_be_there_or_not(config, rows):

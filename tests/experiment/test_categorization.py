@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import f1_score
 
-from textsvm import TextSVMError
+from textsvm import TextSVMError, load
 from textsvm.experiment import categorization_run as categorization
-from textsvm.experiment import evaluate, run
+from textsvm.experiment import evaluate, run, show
 from textsvm.output import read_predictions
 
 PAGE = {"report.page": True}
@@ -111,3 +111,32 @@ def test_an_interrupted_run_leaves_nothing(config, monkeypatch, out):
 def test_a_config_without_data_says_what_to_set(config):
     with pytest.raises(TextSVMError, match=r"--set data\.train=FILE"):
         run({})
+
+
+def test_each_level_of_the_labels_is_measured(config, write, records, capsys):
+    paths = {"billing": "Account > billing", "login": "Account > login", "shipping": "Goods > post"}
+    nested = [(id, text, paths[label]) for id, text, label in records]
+    write("train.jsonl", nested[:90])
+    write("test.jsonl", [*nested[90:99], ("odd", "refund the invoice", "Account > login")])
+    finished = run(config, PAGE)
+    assert [level["accuracy"] for level in finished.results["levels"]] == [1, 0.9]
+    assert 'id="table-levels"' in (finished.folder / "report.html").read_text("utf-8")
+    show(finished)
+    assert "Level" in capsys.readouterr().out
+
+
+def test_measuring_abstains_wherever_predicting_does(config, write, records):
+    write("test.jsonl", [*records[90:], ("alien", "zzz qqq", "login"), ("one", "please", "login")])
+    finished = run(config, {"precision": 0.6})
+    texts = [json.loads(line)["text"] for line in Path("test.jsonl").read_text().splitlines()]
+    expected = load(finished.folder / "model.tsvm").predict(texts).tolist()
+    measured = read_predictions(finished.folder / "predictions.csv")[1]
+    assert [labels[0] if labels else None for labels in measured] == expected
+    assert expected[-2] is None
+
+
+def test_label_trees_are_cross_validated_with_the_whole_report(config):
+    changes = {"model.trees": 1, "model.best_labels": 2, "data.test": None, "compare.folds": 2}
+    results = run(config, {**PAGE, **changes}).results
+    assert "label trees" in results["pipeline"]
+    assert results["metrics"]["accuracy"] == results["metrics"]["precision_at_1"] > 0.9

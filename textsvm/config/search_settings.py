@@ -11,19 +11,11 @@ from textsvm.config.changes import dotted, without
 from textsvm.config.section import Changes, Metric, Positive, Section
 
 MAX_CANDIDATES = 10_000
-#: All trials share their documents and folds, and these play no part in a trial's score.
-NOT_SEARCHABLE: tuple[str, ...] = (
-    "task",
-    "data",
-    "seed",
-    "validation",
-    "precision",
-    "search",
-    "compare",
-    "report",
+#: All trials share their documents and folds. The rest is settled only after the search.
+NOT_SEARCHABLE = (
+    *("task", "data", "seed", "validation", "search"),
+    *("meaning", "self_training", "precision", "compare", "report"),
 )
-#: Meaning is chosen after the search, for the words that won it.
-NOT_SEARCHABLE += ("meaning",)
 
 
 class SearchSettings(Section):
@@ -58,7 +50,7 @@ class SearchSettings(Section):
             if key.partition(".")[0] in NOT_SEARCHABLE:
                 raise ValueError(
                     f"cannot vary '{key}', since all trials are scored alike, on the same "
-                    "documents and folds. Set it outside the search"
+                    "documents and folds. Set it outside the search, or use `compare`"
                 )
         return self
 

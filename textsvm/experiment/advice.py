@@ -88,6 +88,7 @@ def _on_labels(results: CategorizationResults) -> Iterator[Advice]:
         yield Advice(
             "Read the doubtful training documents.",
             "Where the model is right and the label is wrong, correct the label and run again.",
+            "textsvm audit DATA -o doubts.xlsx",
         )
 
 

@@ -1,6 +1,7 @@
 """A model's answers on test documents: in memory, and in a run's folder."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.thresholds import DecisionRule
-from textsvm.evaluation.scores import Scores, labels_of, to_labels, to_places, values_of
+from textsvm.evaluation.scores import Scores, labels_of, to_labels, to_places
 from textsvm.numerics.rows import Rows
 from textsvm.output import join_labels, write_csv
 from textsvm.runtime import memory
@@ -36,6 +37,7 @@ class Answers(NamedTuple):
     error_margin: np.ndarray
     #: Whether the document has nothing that the model knows.
     featureless: np.ndarray
+    unfamiliar: np.ndarray
 
     def predicted(self, test: Dataset) -> Rows:
         """The labels given, in the columns of the test set, which may have more."""
@@ -43,33 +45,35 @@ class Answers(NamedTuple):
 
 
 def require_memory_to_answer(test: Dataset, model: Model) -> None:
-    labels = len(model.labels)
     memory.require(
-        _BYTES_PER_SCORE * len(test) * labels,
-        f"Measuring {len(test):,} documents on {labels:,} labels",
+        _BYTES_PER_SCORE * len(test) * model.places,
+        f"Measuring {len(test):,} documents on {len(model.labels):,} labels",
         "Measure on a sample of them, or use `textsvm predict` and then `textsvm compare`.",
     )
 
 
 def answer(model: Model, test: Dataset) -> Answers:
     require_memory_to_answer(test, model)
-    scores, featureless = model.scores(test.documents), model.without_features(test.documents)
-    step = max(1, _BLOCK_CELLS // values_of(scores).shape[1])
+    scores, unfamiliar = model.assess(test.documents)
+    featureless = model.without_features(test.documents)
+    step = max(1, _BLOCK_CELLS // model.places)
     blocks = [
-        _judge(model, scores[start : start + step], test.targets.between(start, start + step))
-        for start in range(0, len(test), step)
+        _judge(model, scores[start:stop], unfamiliar[start:stop], test.targets.between(start, stop))
+        for start, stop in pairwise(range(0, len(test) + step, step))
     ]
     judged = [np.concatenate(arrays) for arrays in zip(*blocks, strict=True)]
-    return Answers._make([scores, *judged, featureless])
+    return Answers._make([scores, *judged, featureless, unfamiliar])
 
 
-def _judge(model: Model, scores: Scores, truth: Rows) -> tuple[np.ndarray, ...]:
+def _judge(
+    model: Model, scores: Scores, unfamiliar: np.ndarray, truth: Rows
+) -> tuple[np.ndarray, ...]:
     """The fields of `Answers` from `chosen` to `error_margin`."""
-    chosen, margins = model.decide(scores), model.rule.margins(scores)
+    chosen, margins = model.decide(scores, unfamiliar), model.rule.margins(scores)
     top_probability = np.full(len(scores), np.nan)
     if model.calibration is not None:
         confidence = model.calibration.confidence(margins, model.rule.decide(scores))
-        top_probability = model.probabilities(scores).max(axis=1)
+        top_probability = model.probabilities(scores, unfamiliar).max(axis=1)
     elif model.multilabel:
         confidence = abs(margins).min(axis=1)
     else:

@@ -14,6 +14,7 @@ from textsvm.corpus import open_corpus
 from textsvm.experiment import examples
 from textsvm.experiment.advice import advised
 from textsvm.experiment.answering import answer, write_answers
+from textsvm.experiment.expectations import against_expectation
 from textsvm.experiment.folder import Run, as_json, provenance, run_folder, write_results
 from textsvm.experiment.learning_curves import with_learning_curve
 from textsvm.experiment.measuring import measure
@@ -108,7 +109,11 @@ def evaluate(
                 model=str(Path(model_path).resolve()), data=str(settings.data.test)
             ),
             mistakes=examples.mistakes(model, test, answers, examples.quota(settings)),
-            notices=[*model.notices, *test.notices],
+            notices=[
+                *model.notices,
+                *test.notices,
+                *against_expectation(model, test, answers, results),
+            ],
         )
         results = advised(results, model.settings, can_cross_validate=False)
         return _finish(

@@ -9,9 +9,10 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.model import Model
 from textsvm.categorize.training import Training
 from textsvm.config import Settings
-from textsvm.evaluation.metrics import count, indicator
-from textsvm.evaluation.scores import to_labels
-from textsvm.experiment.answering import Answers, label_names, surest_errors
+from textsvm.evaluation.metrics import count
+from textsvm.evaluation.scores import labels_of, to_labels
+from textsvm.experiment.answering import Answers, label_names
+from textsvm.labelling.doubts import DOUBTFUL, doubt_labels
 from textsvm.numerics.rows import Rows
 from textsvm.report.results import (
     CategorizationResults,
@@ -29,10 +30,6 @@ EXCERPT = 360
 DECIDING_TERMS = 6
 STRONGEST_WORDS = 5
 MOST_COPIES = 200
-#: How far past its threshold an out-of-fold score must be to cast doubt on a label.
-DOUBTFUL_MARGIN = 0.4
-#: One fold may hold all the documents of a rarer label. Missing it then says nothing.
-FEWEST_TO_DOUBT = 5
 
 
 def quota(settings: Settings) -> int:
@@ -49,27 +46,27 @@ def mistakes(model: Model, test: Dataset, answers: Answers, limit: int) -> list[
 
 
 def mislabelled(training: Training, dataset: Dataset, limit: int) -> list[QuotedDocument]:
-    """Training documents whose out-of-fold scores flatly contradict their labels."""
+    """Training documents whose out-of-fold scores say that their labels are probably wrong."""
     model, held_out = training.model, training.held_out
     if not limit or held_out is None or not len(held_out.documents):
         return []
-    chosen = model.rule.decide(held_out.scores)
-    labels, margins = surest_errors(model.rule, held_out.scores, held_out.truth, chosen)
-    is_rare = dataset.label_sizes < FEWEST_TO_DOUBT
-    has_rare_label = indicator(dataset.targets.take(held_out.documents)) @ is_rare > 0
-    margins[has_rare_label | (margins <= DOUBTFUL_MARGIN)] = -np.inf
-    worst = _largest(margins, limit)
-    rows, given = held_out.documents[worst], to_labels(held_out.scores[worst], chosen[worst])
+    targets = dataset.targets.take(held_out.documents)
+    doubts = doubt_labels(held_out.scores, targets, dataset.multilabel, dataset.label_sizes)
+    worst = _largest(doubts.probability, limit, above=DOUBTFUL)
+    rows, scores = held_out.documents[worst], held_out.scores[worst]
+    disputed = np.arange(len(worst)), doubts.disputed[worst]
+    labels, margins = labels_of(scores)[disputed], abs(model.rule.margins(scores)[disputed])
+    likelier = to_labels(scores, doubts.likelier[worst])
     # The final model has seen these documents, so each is its own nearest neighbour.
     return [
         replace(quoted, neighbours=[near for near in quoted.neighbours if near.id != quoted.id])
-        for quoted in _quote(model, dataset, rows, given, labels[worst], margins[worst])
+        for quoted in _quote(model, dataset, rows, likelier, labels, margins)
     ]
 
 
-def _largest(margins: np.ndarray, limit: int) -> np.ndarray:
-    order = np.argsort(-margins, kind="stable")[:limit]
-    return order[margins[order] > -np.inf]
+def _largest(values: np.ndarray, limit: int, above: float = -np.inf) -> np.ndarray:
+    order = np.argsort(-values, kind="stable")[:limit]
+    return order[values[order] > above]
 
 
 def _quote(

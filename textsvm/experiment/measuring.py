@@ -94,6 +94,7 @@ def measure(
         baseline=_baseline(test, int((by_label.true if sizes is None else sizes).argmax())),
         unseen_labels=label_names(labels, np.flatnonzero((by_label.true > 0) & ~known)),
         per_label=_label_measures(model, test, by_label, ranking, sizes),
+        levels=model.levels.measure(labels, truth, predicted) if model.levels else None,
         confusions=[
             Confusion(true=labels[missed], predicted=labels[instead], documents=documents)
             for missed, instead, documents in confusions(truth, predicted)[:MOST_CONFUSIONS]

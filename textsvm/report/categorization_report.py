@@ -28,6 +28,13 @@ _CONFUSION_COLUMNS = (
     Column("predicted", "Taken for"),
     Column("documents", "Documents", ","),
 )
+_LEVEL_COLUMNS = (
+    Column("name", "Level"),
+    Column("labels", "Labels", ","),
+    Column("accuracy", "Accuracy", ".4f"),
+    Column("micro_f1", "Micro F1", ".4f"),
+    Column("macro_f1", "Macro F1", ".4f"),
+)
 _COPY_COLUMNS = (
     Column("id", "Test document"),
     Column("labels", "Labels"),
@@ -73,6 +80,7 @@ def categorization_tables(results: CategorizationResults) -> dict[str, Table]:
     return {
         "measures": _measures(results, list(titles(results.multilabel))),
         "repeats": _repeats(results),
+        "levels": _levels(results),
         "labels": _labels(results),
         "confusions": Table(_CONFUSION_COLUMNS, list(map(vars, results.confusions))),
         "copies": Table(_COPY_COLUMNS, list(map(vars, copies))),
@@ -90,6 +98,9 @@ def show_categorization(results: CategorizationResults) -> None:
     say(f"\nThe baseline always answers '{results.baseline.label}'.")
     if note := _repeats_note(results):
         say(note)
+    if results.levels:
+        say()
+        print_table(_levels(results))
 
 
 def _documents_note(results: CategorizationResults) -> str:
@@ -142,6 +153,10 @@ def _repeats(results: CategorizationResults) -> Table:
         for repeat in results.repeats
     ]
     return Table(columns, rows if results.spread else []).filled()
+
+
+def _levels(results: CategorizationResults) -> Table:
+    return Table(_LEVEL_COLUMNS, list(map(vars, results.levels or [])))
 
 
 def _labels(results: CategorizationResults) -> Table:

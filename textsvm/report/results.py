@@ -6,6 +6,7 @@ Measures go by the names in `docs/reports.md`, such as `accuracy` and `micro_f1`
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from textsvm.categorize.levels import LevelMeasures
 from textsvm.categorize.meaning_stage import Neighbour
 from textsvm.categorize.search import Trial
 from textsvm.categorize.summary import TrainingSummary
@@ -227,6 +228,8 @@ class CategorizationResults(MeasuredRun):
     baseline: Baseline
     unseen_labels: list[str]
     per_label: list[LabelMeasures]
+    #: For labels in levels, such as `Billing > Refunds`.
+    levels: list[LevelMeasures] | None = field(default=None, metadata=OPTIONAL)
     confusions: list[Confusion]
     curves: Curves
     model: TrainingSummary
