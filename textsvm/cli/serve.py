@@ -1,0 +1,89 @@
+"""`textsvm serve`."""
+
+import gc
+import logging
+import os
+from pathlib import Path
+
+import click
+
+from textsvm.cli import options
+from textsvm.errors import TextSVMError
+
+_COUNT = click.IntRange(1, 2**31 - 1)
+_SHORTEST_KEY = 8
+
+
+@click.command(short_help="Answer HTTP requests with a model.", context_settings={"show_default": True})
+@click.argument("model_path", metavar="MODEL", type=options.PATH)
+@click.option(
+    "--host", default="127.0.0.1", metavar="H", help="Any address but loopback needs an API key."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, metavar="P", help="0 takes a free one."
+)
+@click.option(
+    "--api-key-file",
+    type=options.PATH,
+    metavar="FILE",
+    help="A file with the API key, instead of the variable TEXTSVM_API_KEY.",
+)
+@click.option(
+    "--max-bytes", type=_COUNT, default=2**21, metavar="N", help="The largest body of a request."
+)
+@click.option(
+    "--max-texts", type=_COUNT, default=1000, metavar="N", help="The most texts in a request."
+)
+@click.option(
+    "--queue", type=_COUNT, default=256, metavar="N", help="The most requests in hand at once."
+)
+@options.threads
+def serve(
+    model_path: Path,
+    host: str,
+    port: int,
+    api_key_file: Path | None,
+    max_bytes: int,
+    max_texts: int,
+    queue: int,
+) -> None:
+    """Label the texts of each POST /predict with MODEL, and follow MODEL when it is replaced."""
+    from textsvm.web import server
+
+    server.require_web()
+    from textsvm.report.terminal import warn
+    from textsvm.web.api.endpoints import service_app
+    from textsvm.web.api.live_model import LiveModel
+    from textsvm.web.api.messages import Limits
+
+    api_key = _api_key(api_key_file)
+    with server.listen(host, port) as listener:
+        if api_key is None and not server.is_loopback(listener):
+            raise TextSVMError(
+                f"--host {host}: other machines could reach this, so it needs an API key. Set "
+                "TEXTSVM_API_KEY to a long random string, or give --api-key-file."
+            )
+        live = LiveModel(model_path)
+        warn(f"{model_path}: {notice}" for notice in live.current.model.notices)
+        app = service_app(live, Limits(bytes=max_bytes, texts=max_texts, queue=queue), api_key)
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        logging.getLogger("textsvm.serve").setLevel(logging.INFO)
+        # Connections leave cycles behind. With all that is loaded set aside, finding them is quick.
+        gc.freeze()
+        gc.set_threshold(10_000)
+        click.echo(f"Serving model {live.current.id} at {server.address_of(listener)}")
+        server.run_server(app, listener)
+
+
+def _api_key(file: Path | None) -> str | None:
+    """The key is no flag, as any user of a machine can read the others' command lines."""
+    stated = file.read_text("latin-1") if file else os.environ.get("TEXTSVM_API_KEY") or None
+    if stated is None:
+        return None
+    key = stated.strip()
+    if len(key) < _SHORTEST_KEY or not (key.isascii() and key.isprintable()):
+        raise TextSVMError(
+            f"{file or 'TEXTSVM_API_KEY'}: an API key is one line of at least {_SHORTEST_KEY} ASCII "
+            "characters. `openssl rand -hex 16` makes a good one."
+        )
+    return key

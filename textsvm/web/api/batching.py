@@ -1,0 +1,131 @@
+"""Scoring the requests that are waiting, all at once.
+
+No request waits for company. While one batch is being scored, the next gathers by itself, so
+batches grow with the load, and a lone request is answered at once.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from textsvm.corpus import Batch
+from textsvm.output.fields import record_fields
+from textsvm.output.json_lines import json_bytes
+from textsvm.output.predictions import Predictions, Request, predict_batch
+from textsvm.web.api.live_model import ServedModel
+
+#: A batch takes no more requests once it has this many documents.
+_FULL_BATCH = 256
+
+
+class Wanted(NamedTuple):
+    """Requests that agree in all of this can be scored together."""
+
+    served: ServedModel
+    top: int | None
+    explain: bool
+    words: int | None
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    wanted: Wanted
+    batch: Batch
+    ids: Sequence[str | int]
+    reply: asyncio.Future[bytes]
+
+
+class Batcher:
+    def __init__(self, on_scored: Callable[[ServedModel, Predictions], None]) -> None:
+        self._on_scored = on_scored
+        self._queue: deque[_Waiting] = deque()
+        self._has_work = asyncio.Event()
+        #: How many documents are waiting or being scored.
+        self.documents = 0
+
+    async def answer(self, wanted: Wanted, batch: Batch, ids: Sequence[str | int]) -> bytes:
+        """The body of the reply."""
+        reply = asyncio.get_running_loop().create_future()
+        self._queue.append(_Waiting(wanted, batch, ids, reply))
+        self._has_work.set()
+        self.documents += len(ids)
+        try:
+            return await reply
+        finally:
+            self.documents -= len(ids)
+
+    async def work(self) -> None:
+        """Score on another thread, so that this one goes on taking requests."""
+        with ThreadPoolExecutor(1) as thread:
+            while True:
+                await self._has_work.wait()
+                while self._queue:
+                    await self._score(self._next_batch(), thread)
+                self._has_work.clear()
+
+    def _next_batch(self) -> list[_Waiting]:
+        """The oldest request, and the oldest of those that want the same."""
+        taken, others = [self._queue.popleft()], []
+        size = len(taken[0].ids)
+        while self._queue and size < _FULL_BATCH:
+            waiting = self._queue.popleft()
+            if waiting.wanted == taken[0].wanted:
+                taken.append(waiting)
+                size += len(waiting.ids)
+            else:
+                others.append(waiting)
+        self._queue.extendleft(reversed(others))
+        return taken
+
+    async def _score(self, requests: list[_Waiting], thread: ThreadPoolExecutor) -> None:
+        # The context carries the number of threads that the user asked for.
+        scoring = thread.submit(copy_context().run, _replies, requests)
+        try:
+            predictions, replies = await asyncio.wrap_future(scoring)
+        except Exception as error:
+            if len(requests) > 1:  # One request's fault must not fail the others.
+                for waiting in requests:
+                    await self._score([waiting], thread)
+            elif not requests[0].reply.cancelled():
+                requests[0].reply.set_exception(error)
+            return
+        self._on_scored(requests[0].wanted.served, predictions)
+        for waiting, reply in zip(requests, replies, strict=True):
+            if not waiting.reply.cancelled():
+                waiting.reply.set_result(reply)
+
+
+def _replies(requests: list[_Waiting]) -> tuple[Predictions, list[bytes]]:
+    served, top, explain, words = requests[0].wanted
+    request = Request(served.model, top=top, explain=explain, words=words, new_words=False)
+    batch = _joined([waiting.batch for waiting in requests])
+    predictions = predict_batch(batch, request)
+    fields = record_fields(batch, predictions, request)
+    fields["id"] = [id for waiting in requests for id in waiting.ids]
+    records = (dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True))
+    return predictions, [
+        json_bytes({"model": served.id, "predictions": list(islice(records, len(waiting.ids)))})
+        for waiting in requests
+    ]
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    first = batches[0]
+    vectors = [batch.embeddings for batch in batches if batch.embeddings is not None]
+    return replace(
+        first,
+        ids=list(chain.from_iterable(batch.ids for batch in batches)),
+        documents=list(chain.from_iterable(batch.documents for batch in batches)),
+        columns={
+            name: [cell for batch in batches for cell in batch.columns[name]]
+            for name in first.columns
+        },
+        embeddings=np.concatenate(vectors) if vectors else None,
+    )

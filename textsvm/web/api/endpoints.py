@@ -1,0 +1,166 @@
+"""The service's answers to HTTP requests."""
+
+import asyncio
+import logging
+import time
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from textsvm.errors import TextSVMError
+from textsvm.output.json_lines import json_bytes
+from textsvm.output.memory_input import batch_for
+from textsvm.output.model_facts import model_facts
+from textsvm.web.api.access import check_access
+from textsvm.web.api.batching import Batcher, Wanted
+from textsvm.web.api.live_model import LiveModel
+from textsvm.web.api.messages import Limits, PredictRequest, Refusal, read_request
+from textsvm.web.api.monitoring import Monitor
+from textsvm.web.api.openapi import describe_service
+
+#: A body that takes longer than this many seconds to arrive gives up its place in the queue.
+_PATIENCE = 30
+#: The queue is also full when it holds as many documents as this many of the largest requests.
+_LARGEST_REQUESTS = 10
+_log = logging.getLogger("textsvm.serve")
+
+
+def service_app(live: LiveModel, limits: Limits, api_key: str | None = None) -> Starlette:
+    service = _Service(live, limits, api_key)
+    return Starlette(
+        routes=[
+            Route("/predict", service.predict, methods=["POST"]),
+            Route("/model", service.model),
+            Route("/health", service.health),
+            Route("/metrics", service.metrics),
+            Route("/openapi.json", service.openapi),
+        ],
+        exception_handlers={Refusal: _refused, HTTPException: _no_such_route},
+        lifespan=service.running,
+    )
+
+
+class _Service:
+    def __init__(self, live: LiveModel, limits: Limits, api_key: str | None) -> None:
+        self.live, self.limits, self.api_key = live, limits, api_key
+        self.monitor = Monitor(live)
+        self.batcher = Batcher(self.monitor.note)
+        self.in_hand = 0
+        self.monitor.in_hand.set_function(lambda: self.in_hand)
+
+    @asynccontextmanager
+    async def running(self, _app: Starlette) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(job) for job in (self.batcher.work(), self.live.follow())]
+        yield  # The server comes back here once the last request has been answered.
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+    async def predict(self, request: Request) -> Response:
+        start = time.perf_counter()
+        try:
+            check_access(request.headers, self.api_key)
+            response = Response(await self._in_turn(request), media_type="application/json")
+            self.monitor.seconds.observe(time.perf_counter() - start)
+        except Refusal as refusal:
+            response = _error(refusal.status, str(refusal), refusal.headers)
+        except TextSVMError as error:
+            response = _error(422, str(error))
+        except Exception as error:
+            # An error's own message may quote a text, so only its kind and its place are logged.
+            places = "".join(traceback.format_tb(error.__traceback__))
+            _log.error("A request failed with %s:\n%s", type(error).__name__, places)
+            response = _error(500, "The service failed on this request. Its log says where.")
+        self.monitor.requests.labels(response.status_code).inc()
+        return response
+
+    async def model(self, request: Request) -> Response:
+        check_access(request.headers, self.api_key)
+        served = self.live.current
+        drift = served.drift()
+        figures = asdict(drift) | {"risen_labels": [each._asdict() for each in drift.risen_labels]}
+        del figures["new_words"]  # The service keeps no words.
+        return _json(model_facts(served.stored) | {"drift": figures})
+
+    async def health(self, _request: Request) -> Response:
+        file = "ok" if self.live.file_is_usable else "unusable"
+        return _json({"status": "ok", "model": self.live.current.id, "model_file": file})
+
+    async def metrics(self, request: Request) -> Response:
+        check_access(request.headers, self.api_key)
+        return Response(generate_latest(self.monitor.registry), media_type=CONTENT_TYPE_LATEST)
+
+    async def openapi(self, _request: Request) -> Response:
+        return _json(describe_service(self.limits, has_key=self.api_key is not None))
+
+    async def _in_turn(self, request: Request) -> bytes:
+        """Requests count from before their bodies are read, so the limits bound the memory."""
+        limits = self.limits
+        if self.in_hand >= limits.queue:
+            raise _busy()
+        self.in_hand += 1
+        try:
+            return await self._answer(read_request(await _body(request, limits.bytes)))
+        finally:
+            self.in_hand -= 1
+
+    async def _answer(self, asked: PredictRequest) -> bytes:
+        served, count, most = self.live.current, len(asked.texts), self.limits.texts
+        if count > most:
+            raise Refusal(413, f"There are {count:,} texts. Send at most {most:,} at a time.")
+        if asked.ids is not None and len(asked.ids) != count:
+            raise Refusal(422, f"There are {count:,} texts but {len(asked.ids):,} ids.")
+        if self.batcher.documents + count > _LARGEST_REQUESTS * most:
+            raise _busy()
+        if not count:
+            return json_bytes({"model": served.id, "predictions": []})
+        batch = batch_for(served.model, asked.texts, asked.columns, asked.vectors)
+        wanted = Wanted(served, asked.top, asked.explain or bool(asked.words), asked.words)
+        return await self.batcher.answer(wanted, batch, asked.ids or batch.ids)
+
+
+async def _body(request: Request, most: int) -> bytes:
+    def check(size: int) -> None:
+        if size > most:
+            raise Refusal(413, f"The body is over {most:,} bytes. Send fewer or shorter texts.")
+
+    check(int(request.headers.get("content-length", 0)))
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            async for chunk in request.stream():
+                body += chunk
+                check(len(body))
+    except (TimeoutError, ClientDisconnect):
+        raise Refusal(408, f"The body did not arrive within {_PATIENCE} seconds.") from None
+    return bytes(body)
+
+
+def _busy() -> Refusal:
+    return Refusal(503, "The queue is full. Try again in a moment.", {"Retry-After": "1"})
+
+
+def _json(value: Any, status: int = 200, headers: Any = None) -> Response:
+    return Response(json_bytes(value), status, headers, "application/json")
+
+
+def _error(status: int, message: str, headers: Any = None) -> Response:
+    return _json({"error": message}, status, headers)
+
+
+async def _refused(_request: Request, refusal: Any) -> Response:
+    return _error(refusal.status, str(refusal), refusal.headers)
+
+
+async def _no_such_route(_request: Request, error: Any) -> Response:
+    routes = "POST /predict, and GET /model, /health, /metrics and /openapi.json"
+    return _error(error.status_code, f"{error.detail}. There are {routes}.", error.headers)

@@ -1,0 +1,123 @@
+"""What the service takes and gives. Requests are checked by these classes; replies only obey them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+_Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
+#: JSON readers hold whole numbers exactly up to here.
+_WholeNumber = Annotated[int, Field(ge=-(2**53), le=2**53)]
+
+
+@dataclass(frozen=True)
+class Limits:
+    #: Of one request's body.
+    bytes: int
+    texts: int
+    #: How many requests may be in hand at once.
+    queue: int
+
+
+class Refusal(Exception):
+    """A request that gets an HTTP status, and a message that says what to do."""
+
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers
+
+
+class PredictRequest(BaseModel):
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        json_schema_extra={"examples": [{"texts": ["My parcel is late"], "top": 2}]},
+    )
+
+    texts: list[str]
+    ids: list[str | _WholeNumber] | None = Field(
+        None, description="One for each text, to be given back. By default their numbers, from 1."
+    )
+    columns: dict[str, list[str | bool | _WholeNumber | float | None]] | None = Field(
+        None, description="For a model that takes other columns: each one's value for each text."
+    )
+    vectors: list[list[float]] | None = Field(
+        None, description="For a model that was trained with your own vectors: one for each text."
+    )
+    top: _Count | None = Field(
+        None, description="Give this many best labels, instead of the model's decision."
+    )
+    explain: bool = Field(False, description="Give the words that decided each label.")
+    words: _Count | None = Field(None, description="Explain with this many words, not with all.")
+
+
+def read_request(body: bytes) -> PredictRequest:
+    try:
+        return PredictRequest.model_validate_json(body)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        example = 'Send JSON such as {"texts": ["My parcel is late"]}.'
+        if problem["type"] == "json_invalid":
+            raise Refusal(400, f"{problem['msg']}. {example}") from None
+        place = ".".join(str(part)[:40] for part in problem["loc"][:3]) or "The body"
+        raise Refusal(422, f"{place}: {problem['msg']}. {example}") from None
+
+
+class ExplanationRecord(BaseModel):
+    """The contributions of `terms`, the `rest` and the `bias` add up to the `score`."""
+
+    label: str
+    score: float
+    bias: float
+    terms: list[tuple[str, float]]
+    rest: float
+    words: float = Field(description="What all terms and other columns add.")
+    meaning: float = Field(description="What the sentence vector adds.")
+    neighbours: list[dict[str, Any]] = Field(description="The nearest training documents.")
+
+
+class PredictionRecord(BaseModel):
+    """As a line of `textsvm predict`. Which of the optional keys it has depends on the model."""
+
+    id: str | int
+    labels: list[str] = Field(description="The labels given, best first.")
+    probabilities: dict[str, float] | None = Field(None, description="Of the labels given.")
+    needs_review: bool = Field(description="Whether the answer is unsure, or the text unfamiliar.")
+    unfamiliar: bool = Field(description="Whether the text is unlike the training data.")
+    best_label: str | None = Field(None, description="From a model that can give no label.")
+    best_probability: float | None = None
+    best_score: float | None = None
+    levels: dict[str, str | list[str] | None] | None = None
+    explanations: list[ExplanationRecord] | None = None
+    scores: dict[str, float]
+
+
+class PredictReply(BaseModel):
+    model: str = Field(description="The id of the model that answered.")
+    predictions: list[PredictionRecord]
+
+
+class ModelReply(BaseModel):
+    """What `textsvm inspect --json` gives, less the strongest words."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    data: dict[str, Any] | None = Field(description="The training data's name, digest and size.")
+    versions: dict[str, str] | None
+    labels: list[str]
+    inputs: dict[str, Any] = Field(description="The columns and vectors that a request must have.")
+    drift: dict[str, Any] = Field(description="How the latest documents differ from training.")
+
+
+class HealthReply(BaseModel):
+    status: Literal["ok"]
+    model: str
+    model_file: Literal["ok", "unusable"] = Field(
+        description="If the file has become unusable, the model that was loaded before answers."
+    )
+
+
+class ErrorReply(BaseModel):
+    error: str
