@@ -13,6 +13,7 @@ from textsvm.cli.experiments import attribute, compare, evaluate, run
 from textsvm.cli.inspect import inspect
 from textsvm.cli.options import threads
 from textsvm.cli.predict import predict
+from textsvm.cli.serve import serve
 from textsvm.cli.train import train
 
 _EXAMPLES = """\b
@@ -40,7 +41,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, predict, evaluate, inspect, run, compare, attribute],
+    commands=[train, predict, evaluate, inspect, serve, run, compare, attribute],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXAMPLES,
 )

@@ -14,7 +14,9 @@ _COUNT = click.IntRange(1, 2**31 - 1)
 _SHORTEST_KEY = 8
 
 
-@click.command(short_help="Answer HTTP requests with a model.", context_settings={"show_default": True})
+@click.command(
+    short_help="Answer HTTP requests with a model.", context_settings={"show_default": True}
+)
 @click.argument("model_path", metavar="MODEL", type=options.PATH)
 @click.option(
     "--host", default="127.0.0.1", metavar="H", help="Any address but loopback needs an API key."
@@ -83,7 +85,7 @@ def _api_key(file: Path | None) -> str | None:
     key = stated.strip()
     if len(key) < _SHORTEST_KEY or not (key.isascii() and key.isprintable()):
         raise TextSVMError(
-            f"{file or 'TEXTSVM_API_KEY'}: an API key is one line of at least {_SHORTEST_KEY} ASCII "
-            "characters. `openssl rand -hex 16` makes a good one."
+            f"{file or 'TEXTSVM_API_KEY'}: an API key is one line of at least {_SHORTEST_KEY} "
+            "ASCII characters. `openssl rand -hex 16` makes a good one."
         )
     return key

@@ -38,6 +38,8 @@ def record_fields(batch: Batch, predictions: Predictions, request: Request) -> C
     if _may_not_answer(request):
         fields["best_label"] = predictions.best_labels
         fields[f"best_{_confidence_name(request)}"] = predictions.best_confidences
+    if model.levels:
+        fields["levels"] = _levels(predictions, several=model.levels.several)
     if request.explain:
         fields["explanations"] = predictions.explanations
     for name in request.kept:
@@ -53,7 +55,8 @@ def record_fields(batch: Batch, predictions: Predictions, request: Request) -> C
 
 def table_header(request: Request) -> list[str]:
     """The input's columns or else `id`, then ours, renamed until they differ from the input's."""
-    ours = _own_columns(request)
+    levels = request.model.levels.names if request.model.levels else ()
+    ours = [*_own_columns(request), *(f"predicted_{name}" for name in levels)]
     taken = {name_key(name).removesuffix("s") for name in request.kept}
     while any(name_key(name).removesuffix("s") in taken for name in ours):
         ours = [f"predicted_{name}" for name in ours]
@@ -63,6 +66,7 @@ def table_header(request: Request) -> list[str]:
 def table_fields(batch: Batch, predictions: Predictions, request: Request) -> Columns:
     """The columns of `table_header`, with one value in each cell."""
     ours = [_own_column(name, predictions, request) for name in _own_columns(request)]
+    ours += [list(map(join_labels, level.labels)) for level in predictions.levels]
     theirs = [_kept_cells(batch, name) for name in request.kept] or [batch.ids]
     return dict(zip(table_header(request), [*theirs, *ours], strict=True))
 
@@ -124,6 +128,16 @@ def _own_column(name: str, predictions: Predictions, request: Request) -> Sequen
         case "explanation":
             return [" | ".join(map(_as_sentence, row)) for row in predictions.explanations]
     raise KeyError(name)
+
+
+def _levels(predictions: Predictions, *, several: bool) -> list[dict[str, Any]]:
+    """For each document, each level's value or None; a list, if there can be `several`."""
+    names = [level.name for level in predictions.levels]
+    columns = [
+        [values if several else next(iter(values), None) for values in level.labels]
+        for level in predictions.levels
+    ]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _typed_ids(batch: Batch, request: Request) -> list[int | str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from textsvm.categorize.drift import Drift, InputTally, measure_drift
 from textsvm.categorize.explanations import Explanation
+from textsvm.categorize.levels import LevelAnswer
 from textsvm.categorize.model import Model
 from textsvm.corpus import Batch
 from textsvm.evaluation.scores import Scores, labels_of, values_of
@@ -52,6 +53,8 @@ class Predictions:
     best_confidences: list[float]
     needs_review: list[bool]
     unfamiliar: list[bool]
+    #: An item for each level, if the labels have levels.
+    levels: list[LevelAnswer]
     #: Of each label given or, where none is, of the best. Empty unless they were asked for.
     explanations: list[list[Explanation]]
     #: What drift is measured from.
@@ -95,6 +98,7 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
         best_confidences=_rounded(confidences[best]),
         needs_review=model.needs_review(scores, unfamiliar).tolist(),
         unfamiliar=unfamiliar.tolist(),
+        levels=model.answer_levels(scores, unfamiliar) if model.levels else [],
         explanations=explanations,
         tally=tally,
     )

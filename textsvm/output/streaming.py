@@ -114,7 +114,7 @@ def _pieces(batches: Iterable[Batch], request: Request) -> Iterator[Batch]:
     label_count = len(request.model.labels)
     # A score that is written takes several times the room of one that is not.
     most_scores = _MOST_SCORES // (4 if label_count <= fields.MANY_LABELS else 1)
-    size = min(most_scores // label_count + 1, _MOST_DOCUMENTS)
+    size = min(most_scores // request.model.places + 1, _MOST_DOCUMENTS)
     wanted = {*request.kept, request.id_column, *request.model.layout.feature_columns}
     for batch in batches:
         for start in range(0, len(batch.ids), size):

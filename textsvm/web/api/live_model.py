@@ -26,7 +26,9 @@ class ServedModel:
         self.stored: StoredModel = open_model(path)
         self.model, self.id = self.stored
         if self.model.terms is None:
-            raise ModelFileError(f"{path}: this model takes LIBSVM vectors, and requests hold texts.")
+            raise ModelFileError(
+                f"{path}: this model takes LIBSVM vectors, and requests hold texts."
+            )
         self._older, self._newer = InputTally(), InputTally()
         self._warm_up()
 

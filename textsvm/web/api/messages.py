@@ -1,4 +1,4 @@
-"""What the service takes and gives. Requests are checked by these classes; replies only obey them."""
+"""What the service takes and gives. Requests are checked here; replies are only described."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
