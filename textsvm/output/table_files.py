@@ -15,7 +15,7 @@ from textsvm.errors import TextSVMError
 from textsvm.files.storage import replacing
 from textsvm.output.csv_files import CsvStyle
 from textsvm.output.json_lines import json_lines
-from textsvm.output.xlsx_files import CELL_LENGTH, write_sheet
+from textsvm.output.xlsx_files import CELL_LENGTH, SheetStyle, write_sheet
 
 _KINDS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}
 
@@ -25,6 +25,7 @@ class TableForm:
     #: `csv`, `jsonl`, `xlsx`, or `text` for lines that the caller makes.
     kind: str
     csv_style: CsvStyle = field(default_factory=CsvStyle)
+    sheet_style: SheetStyle = field(default_factory=SheetStyle)
 
     def encode(self, columns: Mapping[str, Sequence[Any]]) -> Any:
         """Some records, as a part for `write_parts`: bytes or, for a workbook, rows."""
@@ -68,7 +69,7 @@ def write_parts(
         if form.kind != "xlsx":
             with draft.open("wb") as file:
                 file.writelines(parts)
-        elif cut := write_sheet(draft, header, chain.from_iterable(parts)):
+        elif cut := write_sheet(draft, header, chain.from_iterable(parts), form.sheet_style):
             notices.append(f"{path}: {cut:,} cells were cut to Excel's {CELL_LENGTH:,} characters.")
     return notices
 

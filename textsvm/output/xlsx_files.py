@@ -1,6 +1,7 @@
 """Excel workbooks, in which text is stored as text and so is never a formula."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from itertools import chain
@@ -25,7 +26,23 @@ _DEFAULT_FORMATS = {
 }
 
 
-def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+@dataclass(frozen=True)
+class SheetStyle:
+    title: str = "Predictions"
+    #: The widths of some columns, by name, and of those whose text is wrapped.
+    widths: Mapping[str, int] = field(default_factory=dict)
+    wrapped: Mapping[str, int] = field(default_factory=dict)
+    #: A column to fill in. It gets a drop-down list of the choices, and the sheet a filter.
+    to_fill: str | None = None
+    choices: Sequence[str] = ()
+
+
+def write_sheet(
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    style: SheetStyle | None = None,
+) -> int:
     """Write a workbook of one sheet, a row at a time. Return how many cells had to be cut."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -34,7 +51,7 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
     with TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as scratch:
         options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
         book = Workbook(path, options | {"tmpdir": scratch})
-        sheet = _SheetWriter(book, len(header))
+        sheet = _SheetWriter(book, header, style or SheetStyle())
         for number, row in enumerate(chain([header], rows)):
             if number == SHEET_ROWS or len(row) > SHEET_COLUMNS:
                 raise TextSVMError(
@@ -43,6 +60,7 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
                 )
             for column, value in enumerate(row):
                 sheet.write(number, column, value)
+        sheet.finish(last_row=number)
         try:
             book.close()
         except FileCreateError as error:
@@ -51,11 +69,19 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 class _SheetWriter:
-    def __init__(self, book: Any, width: int) -> None:
+    def __init__(self, book: Any, header: Sequence[str], style: SheetStyle) -> None:
+        self._book, self._header, self._look = book, header, style
         self.cells_cut = 0
         self._style = cache(lambda code: code and book.add_format({"num_format": code}))
-        self._sheet = book.add_worksheet("Predictions")
-        self._sheet.set_column(0, width - 1, 18)
+        self._sheet = book.add_worksheet(style.title)
+        wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+        # As text, a label such as 1.10 or 3/4 stays as it is typed.
+        to_fill = book.add_format({"num_format": "@", "bg_color": "#FFF8DC", "valign": "top"})
+        plain = book.add_format({"valign": "top"}) if style.wrapped else None
+        for column, name in enumerate(header[:SHEET_COLUMNS]):
+            look = to_fill if name == style.to_fill else wrapped if name in style.wrapped else plain
+            width = style.wrapped.get(name) or style.widths.get(name, 18)
+            self._sheet.set_column(column, column, width, look)
         self._sheet.set_row(0, None, book.add_format({"bold": True}))
         self._sheet.freeze_panes(1, 0)
 
@@ -75,6 +101,21 @@ class _SheetWriter:
             self._sheet.write_datetime(row, column, value, style)
         elif text := cell_text(value):
             self._sheet.write_string(row, column, self._storable(text), self._style(code))
+
+    def finish(self, last_row: int) -> None:
+        if self._look.to_fill is None:
+            return
+        self._sheet.autofilter(0, 0, last_row, len(self._header) - 1)
+        if choices := self._look.choices:
+            # A list in the rule itself holds only 255 characters, and no commas.
+            listed = self._book.add_worksheet("Labels")
+            listed.hide()
+            for row, choice in enumerate(choices):
+                listed.write_string(row, 0, self._storable(choice))
+            column = self._header.index(self._look.to_fill)
+            rule = {"validate": "list", "source": f"=Labels!$A$1:$A${len(choices)}"}
+            # Anything else may be typed too: a new label, or several.
+            self._sheet.data_validation(1, column, last_row, column, rule | {"show_error": False})
 
     def _storable(self, text: str) -> str:
         # XlsxWriter would copy a string of this shape into the file as markup.
