@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from textsvm.estimators.text_classifier import TextClassifier, load
     from textsvm.estimators.vectorizer import TextVectorizer
     from textsvm.experiment import run
+    from textsvm.web.label_page.launching import label
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "TextClassifier",
     "TextSVMError",
     "TextVectorizer",
+    "label",
     "load",
     "run",
 ]
@@ -32,6 +34,7 @@ _HOMES = {
     "SparseSVM": "estimators.sparse_classifier",
     "TextClassifier": "estimators.text_classifier",
     "TextVectorizer": "estimators.vectorizer",
+    "label": "web.label_page.launching",
     "load": "estimators.text_classifier",
     "run": "experiment",
 }

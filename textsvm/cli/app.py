@@ -11,6 +11,7 @@ from textsvm import __version__
 from textsvm.cli import ending
 from textsvm.cli.experiments import attribute, compare, evaluate, run
 from textsvm.cli.inspect import inspect
+from textsvm.cli.label import label
 from textsvm.cli.options import threads
 from textsvm.cli.predict import predict
 from textsvm.cli.serve import serve
@@ -41,7 +42,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, predict, evaluate, inspect, serve, run, compare, attribute],
+    commands=[train, predict, label, evaluate, inspect, serve, run, compare, attribute],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXAMPLES,
 )

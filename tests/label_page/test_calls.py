@@ -1,0 +1,204 @@
+"""The server behind the page, called over HTTP."""
+
+import json
+import queue
+import socket
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import textsvm
+from textsvm.errors import TextSVMError
+
+
+@pytest.fixture
+def client(serve, workbook):
+    return serve(workbook).begin()
+
+
+@pytest.fixture
+def half_labelled(tmp_path, tickets):
+    texts, labels = tickets
+    table = pd.DataFrame({"text": texts, "team": labels[:60] + [""] * 60})
+    table.to_csv(tmp_path / "half.csv", index=False, sep=";")
+    return tmp_path / "half.csv"
+
+
+@pytest.mark.parametrize(
+    ("headers", "code"),
+    [
+        ({}, 200),
+        ({"Authorization": None}, 401),
+        ({"Authorization": "Bearer guess"}, 401),
+        ({"Host": "example.com"}, 403),
+        ({"Host": "localhost.example.com:80"}, 403),
+        ({"Origin": "http://example.com"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_only_the_users_own_page_gets_an_answer(client, headers, code):
+    got, body = client.post("/api/next", b'{"tab": "a"}', **headers)
+    assert (got, b"tickets" in body) == (code, code == 200)
+    assert client.address.startswith("http://127.0.0.1:")
+
+
+def test_the_link_given_to_the_browser_works_once(client, monkeypatch):
+    links = queue.Queue()
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("webbrowser.open", links.put)
+    client.page.open_browser()
+    link = links.get(timeout=10)
+    body = json.dumps({"ticket": link.partition("#ticket=")[2]}).encode()
+    tokens = [json.loads(client.post("/ticket", body)[1])["token"] for _ in range(2)]
+    assert (client.token in link, tokens) == (False, [client.token, None])
+
+
+@pytest.mark.parametrize(
+    ("call", "body", "code"),
+    [
+        ("next", b"[", 400),
+        ("next", b'{"tab": 1, "other": 2}', 400),
+        ("close", b"{}", 404),
+        ("row", b'{"row": -1}', 422),
+        ("undo", b'{"tab": "a"}', 422),
+        ("answer", b'{"rows": [{"row": 0}], "labels": ["unknown"], "source": "single"}', 422),
+        ("answer", b'{"rows": [{"row": 0}], "labels": [], "source": "single"}', 422),
+        ("download/model", b"{}", 404),
+    ],
+)
+def test_a_bad_request_gets_a_message_and_changes_nothing(client, call, body, code):
+    got, reply = client.post(f"/api/{call}", body)
+    assert (got, "error" in json.loads(reply), set(client.page.labels())) == (code, True, {None})
+
+
+def test_an_answer_sent_twice_counts_once_and_another_tabs_is_not_overwritten(client):
+    assert client.give([3], ["a"])["description"] == "Row T3 labelled “a”"
+    assert client.give([3], ["a"]) is None
+    assert "another tab" in client.give([3], ["b"], code=422)
+    assert client.page.labels()[3] == ("a",)
+
+
+def test_every_row_has_one_turn_and_a_share_of_them_is_random(client, tickets):
+    reasons = {}
+    while card := client("next", tab="a"):
+        assert card["row"] not in reasons
+        reasons[card["row"]] = card["reason"]
+        client.give([card["row"]], [tickets[1][card["row"]]], drawn=card["reason"] == "random")
+    assert client.page.labels() == [(label,) for label in tickets[1]]
+    assert set(list(reasons.values())[3::4]) == {"random"}
+    assert client("curve")["points"][-1][1]["accuracy"] > 0.9
+    assert client.status["checks"] == 120
+
+
+def test_a_rejected_guess_comes_next_and_is_not_offered_again(serve, half_labelled, tickets):
+    client = serve(half_labelled).begin()
+    group = client("sure")[0]
+    first, *rest = [line["row"] for line in group["lines"]]
+    assert {tickets[1][row] for row in rest} == set(group["labels"])
+    client.give(rest, group["labels"], "batch", rejected=[first])
+    offered = {line["row"] for group in client("sure") for line in group["lines"]}
+    assert (offered & {first, *rest}, client("next", tab="a")["row"]) == (set(), first)
+    client("undo", tab="a")
+    assert client.status["labelled"] == 60
+
+
+def test_the_first_screen_asks_about_columns_once_and_again_if_they_change(
+    serve, tmp_path, tickets
+):
+    texts, labels = tickets
+    table = pd.DataFrame({"first": texts, "second": texts[::-1], "category": labels})
+    table.to_csv(path := tmp_path / "two.csv", index=False)
+    client = serve(path)
+    assert client("welcome")["text_columns"] == []
+    assert not path.with_name("two.csv.labels.sqlite").stat().st_mode & 0o077
+    client.begin(text_columns=["second"], label_columns=[]).give([0], ["mine"])
+    client = serve(path)
+    assert (client.status["labelled"], client("row", row=0)["pieces"]) == (1, [texts[-1]])
+    table.assign(note="new").to_csv(path, index=False)
+    client = serve(path)
+    assert (client.status["edition"], client("welcome")["text_columns"]) == (None, ["second"])
+    assert client.begin(label_columns=[]).page.labels()[:2] == [("mine",), None]
+
+
+def test_a_file_that_changes_meanwhile_can_be_read_again(serve, half_labelled):
+    client = serve(half_labelled).begin()
+    client.give([100], ["mine"])
+    before = client.status["edition"]
+    pd.read_csv(half_labelled, sep=";")[::-1].to_csv(half_labelled, index=False)
+    client("status")
+    assert client.status["fileChanged"]
+    client("read_again")
+    assert (client.status["fileChanged"], client.page.labels()[19]) == (False, ("mine",))
+    assert client.post("/api/row", b'{"row": 100}', **{"X-Edition": before})[0] == 409
+
+
+def test_a_workbook_is_exported_as_it_came_with_the_labels_as_text(serve, workbook):
+    book = openpyxl.load_workbook(workbook)
+    book.active["D1"], book.active["D2"] = "Postcode", 1234
+    book.active["D2"].number_format = "00000"
+    book.save(workbook)
+    before = workbook.read_bytes()
+    client = serve(workbook).begin()
+    client.give([0], ["=1+1"])
+    sheet = openpyxl.load_workbook(client.export("labelled", "xlsx")["path"]).active
+    assert [cell.value for cell in sheet[1]][2:] == ["Channel", "Postcode", "label"]
+    assert (sheet["D2"].number_format, sheet["E2"].data_type) == ("00000", "s")
+    assert (sheet["E2"].value, sheet["E3"].value, sheet.max_row) == ("=1+1", None, 121)
+    assert "at least two labels" in client.export("model")["notices"][0]
+    assert workbook.read_bytes() == before
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "jsonl"])
+def test_an_exported_table_reads_back_with_the_same_labels(serve, workbook, form):
+    client = serve(workbook).begin(multilabel=True)
+    for row, labels in enumerate([["a", "b|c"], [], ["a"], None, ["b|c"], ["d, e"]]):
+        client.give([row], labels)
+    given = client.page.labels()
+    assert serve(client.export("labelled", form)["path"]).begin().page.labels() == given
+
+
+def test_an_export_replaces_neither_an_input_nor_an_edited_file(serve, half_labelled):
+    edited = half_labelled.with_name("half-labelled.csv")
+    edited.write_text("my notes")
+    export = serve(half_labelled).begin().export("labelled")
+    assert edited.with_name("half-labelled.csv.1.bak").read_text() == "my notes"
+    assert "1.bak" in export["notices"][0]
+    assert edited.read_text().startswith("text;team")
+    client = serve([half_labelled, edited])
+    assert "replace an input" in client("export", code=422, kind="labelled", form="csv")
+
+
+def test_predictions_are_those_of_the_exported_model(serve, half_labelled, tickets):
+    client = serve(half_labelled).begin()
+    table = pd.read_excel(client.export("predictions", "xlsx")["path"], engine="openpyxl")
+    model = textsvm.load(client.export("model")["path"])
+    assert list(table["labels"]) == list(model.predict(tickets[0])) == tickets[1]
+    assert table["team"].count() == 60
+
+
+def test_a_folder_of_texts_can_be_labelled(serve, tmp_path, tickets):
+    (folder := tmp_path / "mail").mkdir()
+    for number, text in enumerate(tickets[0][:5]):
+        (folder / f"{number}.txt").write_text(text)
+    client = serve(folder).begin()
+    client.give([2], ["a"])
+    table = pd.read_csv(client.export("labelled")["path"])
+    assert (list(table.loc[2])[1:], len(list(folder.iterdir()))) == ([tickets[0][2], "a"], 5)
+
+
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, workbook):
+    (tmp_path / "empty.csv").write_text("id,text\n1,\n")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for data, options, message in [
+            (tmp_path / "ticket.xlsx", {}, "Did you mean"),
+            (tmp_path / "empty.csv", {}, "no text"),
+            (workbook, {"store": workbook}, "file of their own"),
+            (workbook, {"port": taken.getsockname()[1]}, "another --port"),
+            (workbook, {"config": {"data": {"label_columns": "Team"}}}, "no column 'Team'"),
+            (pd.DataFrame(), {}, "Give the path"),
+        ]:
+            with pytest.raises(TextSVMError, match=message):
+                textsvm.label(data, **{"port": 0, "browser": False, **options})
+    assert {path.name for path in tmp_path.iterdir()} == {"empty.csv", "tickets.xlsx"}

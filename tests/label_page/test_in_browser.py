@@ -1,0 +1,265 @@
+"""The page in headless Chromium, against a real `textsvm label`."""
+
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import psutil
+import pytest
+
+import textsvm
+
+api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+expect = api.expect
+expect.set_options(timeout=90_000)  # The first run compiles.
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("needs chromium on PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a link in a new tab. The test fails on a script error, a dialog or an outside call."""
+    context, events = browser.new_context(), []
+    context.set_default_timeout(90_000)
+    context.on("weberror", lambda error: events.append(error.error))
+    context.on("dialog", lambda dialog: (events.append(dialog), dialog.dismiss()))
+    context.on("request", lambda sent: "//127.0.0.1:" in sent.url or events.append(sent.url))
+
+    def visit(url):
+        page = context.new_page()
+        page.goto(url)
+        return page
+
+    yield visit
+    context.close()
+    assert events == []
+
+
+@pytest.fixture
+def command():
+    """Run `textsvm label`, and return the process and the link that it prints."""
+    processes = []
+
+    def run(data, port=0):
+        arguments = ["-m", "textsvm", "label", str(data), "--port", str(port), "--no-browser"]
+        processes.append(psutil.Popen([sys.executable, *arguments], stdout=subprocess.PIPE))
+        link = next(line for line in processes[-1].stdout if b"http://" in line)
+        return processes[-1], link.decode().strip()
+
+    yield run
+    for process in processes:
+        if process.poll() is None:
+            process.kill()
+        process.wait()
+        process.stdout.close()
+
+
+def shown_row(page):
+    return page.locator(".row-id").inner_text()
+
+
+def press(page, *keys, typing=""):
+    """Answer by keyboard, and wait for another document."""
+    before = shown_row(page)
+    page.keyboard.type(typing)
+    for key in keys:
+        page.keyboard.press(key)
+    expect(page.locator(".row-id")).not_to_have_text(before)
+    return before
+
+
+def go(page, screen):
+    page.get_by_role("navigation").get_by_role("link", name=screen, exact=True).click()
+
+
+def test_from_an_unlabelled_workbook_to_a_model_through_a_crash(command, visit, workbook, tickets):
+    texts, labels = tickets
+    truth = {f"T{number}": label for number, label in enumerate(labels)}
+    original, given = workbook.read_bytes(), {}
+
+    def label_some(page, count):
+        for _ in range(count):
+            label = truth[shown_row(page)]
+            given[press(page, "Enter", typing=label)] = label
+
+    process, link = command(workbook)
+    page = visit(link)
+    expect(page.get_by_role("checkbox", name="Message")).to_be_checked()
+    page.get_by_role("button", name="Start labelling").click()
+    label_some(page, 10)
+    assert "token" not in page.url
+
+    waiting = shown_row(page)
+    page.reload()
+    assert shown_row(page) == waiting
+    second = visit(page.url)
+    assert shown_row(second) != waiting
+    label_some(second, 3)
+    label_some(page, 3)
+    second.close()
+
+    process.kill()
+    process.wait()
+    waiting = shown_row(page)
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved. The page has lost textsvm")
+    assert shown_row(page) == waiting
+
+    # Overnight, the file is sorted and gains a row.
+    table = pd.read_excel(workbook, engine="openpyxl")
+    assert workbook.read_bytes() == original
+    table.loc[len(table)] = ["T120", "Refund the charge on my invoice", "mail"]
+    table.sort_values("Message").to_excel(workbook, index=False)
+    truth["T120"], original = "billing", workbook.read_bytes()
+
+    process, link = command(workbook, port=re.search(r":(\d+)/", link)[1])
+    visit(link).locator(".row-id").wait_for()
+    expect(page.get_by_role("alert")).to_be_empty()  # The old tab has found the new server.
+    expect(page.locator("#tally")).to_contain_text("16 of 121 rows")
+    label_some(page, 28)
+
+    go(page, "Progress")
+    expect(page.locator("svg.curve circle").first).to_be_visible()
+    go(page, "Export")
+    page.get_by_role("button", name="Export the labelled table").click()
+    page.get_by_role("button", name="Export the model").click()
+    with page.expect_download() as download:
+        page.locator("#export-model").get_by_role("button", name="Download").click()
+    model = textsvm.load(download.value.path())
+    assert (model.predict(texts) == labels).mean() > 0.95
+    expect(page.locator("#export-labelled")).to_contain_text("Saved as")
+    exported = pd.read_excel(
+        workbook.with_name("tickets-labelled.xlsx"), engine="openpyxl"
+    ).dropna()
+    assert dict(zip(exported["Ticket ID"], exported["label"], strict=True)) == given
+
+    process.send_signal(signal.SIGINT)
+    assert b"Your answers are saved" in process.communicate()[0]
+    assert (process.returncode, workbook.read_bytes()) == (0, original)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on another process's files")
+def test_a_full_disk_shows_and_the_answer_can_be_given_again(command, visit, workbook):
+    process, link = command(workbook)
+    page = visit(link)
+    page.get_by_role("button", name="Start labelling").click()
+    press(page, "Enter", typing="first")
+    waiting, limits = shown_row(page), process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("Not saved.*room"))
+    assert shown_row(page) == waiting
+    process.rlimit(psutil.RLIMIT_FSIZE, limits)
+    press(page, "1")
+    expect(page.get_by_role("alert")).to_be_empty()
+    expect(page.locator("#tally")).to_contain_text("2 of 120")
+
+
+def test_keys_choose_skip_undo_and_find_one_of_150_labels(serve, visit, workbook):
+    names = [f"topic_{a}{b}" for a in "abcdefghijklmno" for b in "abcdefghij"]
+    client = serve(workbook).begin(names=names)
+    page = visit(client.page.url)
+    first = press(page, "Enter", typing="top kd")
+    skipped = press(page, "ArrowRight")
+    press(page, "ArrowLeft")
+    assert shown_row(page) == skipped
+    press(page, "ArrowDown", "Enter", typing="topic c")
+    answers = {f"T{row}": each for row, each in enumerate(client.page.labels()) if each}
+    assert answers == {first: ("topic_kd",), skipped: ("topic_cb",)}
+
+    for key in ["Escape", *["ArrowRight"] * 4, "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator(".rows li")).to_have_count(2)
+    for key in [*["Tab"] * 3, "Enter"]:
+        page.keyboard.press(key)
+    assert shown_row(page) == skipped
+    page.keyboard.type("Something else\n")
+    expect(page.locator(".rows li").first).to_contain_text("Something else")
+
+
+def test_a_document_takes_several_labels_or_none(serve, visit, workbook):
+    client = serve(workbook).begin(names=["a", "b", "c"], multilabel=True)
+    page = visit(client.page.url)
+    both = press(page, "Enter", typing="123" + "2" + "new\n")
+    neither = press(page, "0")
+    labels = client.page.labels()
+    assert (labels[int(both[1:])], labels[int(neither[1:])]) == (("a", "c", "new"), ())
+
+
+def test_doubts_sure_guesses_search_and_merging(serve, visit, tmp_path, tickets):
+    texts, labels = tickets
+    wrong = next(label for label in labels if label != labels[0])
+    table = pd.DataFrame({"text": texts, "label": [wrong, *labels[1:70], *[""] * 50]})
+    table.to_csv(tmp_path / "some.csv", index=False)
+    served = serve(tmp_path / "some.csv").begin().page
+    page = visit(served.url)
+
+    go(page, "Doubts")
+    expect(page.locator(".doubts li").first).to_contain_text(texts[0])
+    page.get_by_role("button", name=f"Change to {labels[0]}").first.click()
+    expect(page.locator("main")).not_to_contain_text(texts[0])
+
+    go(page, "Confirm")
+    count = page.locator(".rows li").first.wait_for() or page.locator(".rows li").count()
+    page.keyboard.type(" \n")
+    expect(page.locator("#tally")).to_contain_text(f"{70 + count - 1} of 120")
+    assert all(given in (None, (y,)) for given, y in zip(served.labels(), labels, strict=True))
+
+    go(page, "Search")
+    page.get_by_role("searchbox").fill("courier")
+    page.keyboard.press("Enter")
+    for box in (0, 1):
+        page.get_by_role("checkbox").nth(box).check()
+    page.get_by_label("The label to give").fill("couriers")
+    page.keyboard.press("Enter")
+    expect(page.locator("#saved")).to_contain_text("2 rows labelled")
+    found = [texts[row] for row, given in enumerate(served.labels()) if given == ("couriers",)]
+    assert ["courier" in text.lower() for text in found] == [True, True]
+
+    go(page, "Edit labels")
+    page.get_by_role("button", name="Merge couriers").click()
+    page.get_by_label("The label to merge into").select_option("shipping")
+    page.get_by_role("button", name="Merge", exact=True).click()
+    expect(page.locator("tbody tr")).to_have_count(3)
+    page.get_by_role("button", name="Rename login").click()
+    page.keyboard.type("Accounts\n")
+    expect(page.locator("tbody")).to_contain_text("Accounts")
+    assert set(served.labels()) == {None, ("billing",), ("Accounts",), ("shipping",)}
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("tbody")).to_contain_text("login")
+
+
+def test_everything_stays_text_and_fits_a_narrow_window(serve, visit, tmp_path, tickets):
+    markup = "<img src=x onerror=alert(1)>"
+    arabic = "أين طردي؟ لم يصل بعد."
+    texts = [arabic, *(f"😀 {markup} {text} {'x' * 300}" for text in tickets[0][:59])]
+    labels = ["شحن", *(f"{markup}{label}" for label in tickets[1][:40]), *[""] * 19]
+    table = pd.DataFrame({"text": texts, "label": labels, markup: markup})
+    table.to_csv(tmp_path / "awkward.csv", index=False)
+    page = visit(serve(tmp_path / "awkward.csv").begin().page.url)
+    page.set_viewport_size({"width": 340, "height": 640})
+    address = page.locator(".row-id").wait_for() or page.url.partition("#")[0]
+    screens = ["doubts", "confirm", "search", "history", "labels", "progress", "export", "columns"]
+    for screen in [*screens, "row/50"]:
+        page.goto(f"{address}#{screen}")
+        title = "The document" if screen == "row/50" else re.compile(screen, re.I)
+        page.get_by_role("region" if screen == "row/50" else "heading", name=title).first.wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), screen
+        assert page.locator("img").count() == 0
+    assert page.locator(".text").text_content() == texts[50]
+    assert {word.lower() for word in page.locator("mark").all_inner_texts()} & set(
+        texts[50].split()
+    )
+    page.goto(f"{address}#row/0")
+    expect(page.locator(".text")).to_have_text(arabic)
+    expect(page.locator(".text")).to_have_css("direction", "rtl")

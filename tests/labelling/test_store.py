@@ -1,0 +1,118 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textsvm.labelling.store import LabelStore, StoredAnswer, StoredDocument, StoreError
+
+STORES = Path(__file__).parent / "stores"
+
+
+def answer(text="Where is my parcel?", labels=("shipping",)):
+    return StoredAnswer(StoredDocument("1", text, "digest"), labels, "single")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "labels.sqlite"
+
+
+@given(st.text(), st.none() | st.lists(st.text(), max_size=3).map(tuple))
+def test_any_text_and_labels_come_back_as_they_went(tmp_path_factory, text, labels):
+    path = tmp_path_factory.mktemp("store") / "labels.sqlite"
+    with closing(LabelStore(path)) as store:
+        step = store.append("answer", answers=[answer(text, labels)])
+    with closing(LabelStore(path)) as store:
+        assert store.steps() == [step]
+    assert (step.answers[0].document.text, step.answers[0].labels) == (text, labels)
+
+
+def test_an_undone_step_stays_in_the_file_and_no_longer_counts(path):
+    with closing(LabelStore(path)) as store:
+        kept, undone = store.append("add", ["a"]), store.append("answer", answers=[answer()])
+        store.undo(undone.number)
+        assert store.steps() == [kept]
+    with closing(sqlite3.connect(path)) as plain:
+        assert plain.execute("SELECT labels FROM answers").fetchall() == [('["shipping"]',)]
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_store_of_version_1_opens_whole(path):
+    shutil.copy(STORES / "1.sqlite", path)
+    with closing(LabelStore(path)) as store:
+        steps = store.steps()
+        assert store.settings()["reading"]["text_columns"] == ["message"]
+    assert [(step.kind, step.names) for step in steps if step.names] == [
+        ("add", ("shipping", "spare")),
+        ("rename", ("shipping", "delivery")),
+        ("merge", ("refund", "billing")),
+        ("remove", ("spare",)),
+    ]
+    assert [(a.document.id, a.labels, a.source, a.drawn) for s in steps for a in s.answers] == [
+        ("T2", ("shipping",), "single", True),
+        ("T3", ("refund", "shipping"), "single", False),
+        ("T4", None, "single", False),
+        ("T5", ("billing",), "batch", False),
+        ("T6", ("billing",), "batch", False),
+        ("T7", (), "search", False),
+        ("T1", ("حساب",), "review", False),
+    ]
+
+
+@pytest.mark.parametrize("kind", ["text", "database", "newer"])
+def test_a_file_that_is_not_ours_to_write_is_left_alone(path, kind):
+    if kind == "text":
+        path.write_text("id,text\n" * 200)
+    else:
+        if kind == "newer":
+            LabelStore(path).close()
+        with closing(sqlite3.connect(path)) as plain:
+            plain.execute("PRAGMA user_version = 99" if kind == "newer" else "CREATE TABLE t (a)")
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match="Upgrade" if kind == "newer" else "left alone"):
+        LabelStore(path)
+    assert path.read_bytes() == before
+
+
+def test_a_store_is_open_once_at_a_time(path):
+    with closing(LabelStore(path)), pytest.raises(StoreError, match="already open"):
+        LabelStore(path)
+    LabelStore(path).close()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nobody move an open file")
+def test_nothing_is_called_saved_while_the_file_is_gone(path):
+    with closing(LabelStore(path)) as store:
+        moved = path.rename(path.with_name("elsewhere"))
+        with pytest.raises(StoreError, match="moved or deleted"):
+            store.append("add", ["a"])
+        moved.rename(path)
+        assert store.steps() == [] != [store.append("add", ["a"])]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_step_that_does_not_fit_on_the_disk_leaves_the_others_whole(path):
+    program = f"""
+import resource
+from pathlib import Path
+from textsvm.labelling.store import *
+store = LabelStore(Path({str(path)!r}))
+store.append("add", ["before"])
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+long = StoredAnswer(StoredDocument("1", "word " * 50_000, ""), ("a",), "single")
+try:
+    store.append("answer", answers=[long])
+except StoreError as error:
+    print(error)
+store.append("add", ["after"])
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "room" in done.stdout, done.stderr
+    with closing(LabelStore(path)) as store:
+        assert [step.names for step in store.steps()] == [("before",), ("after",)]

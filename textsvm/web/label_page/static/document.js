@@ -1,0 +1,141 @@
+// One document, to label: the next that the model asks for, or one chosen from a list.
+
+import { chooser } from "./chooser.js";
+import { badges, button, counted, empty, h, heading, key } from "./elements.js";
+import { measured } from "./progress.js";
+import { call, save, state, tab, undo } from "./server.js";
+
+/** From this quality on, the hint is about what else there is to do. */
+const DOING_WELL = 0.85;
+const REASONS = {
+  typical: "Typical of many rows",
+  unsure: "Among those that the model is least sure of",
+  unfamiliar: "Unlike the rows labelled so far",
+  random: "Drawn at random, to measure the model",
+  rejected: "You turned down the model's guess",
+};
+
+/** `row` and `back` come from an address such as `#row/12/history`. */
+export async function documentScreen(row, back = "label") {
+  const chosen = row !== undefined;
+  const card = await (chosen ? call("row", { row: Number(row) }) : call("next", { tab }));
+  if (!card) return finished();
+  const { multilabel, labelled } = state.status;
+
+  async function answer(labels, added = []) {
+    const content = {
+      rows: [{ row: card.row, step: card.entry?.step ?? 0 }],
+      labels,
+      new: added,
+      source: !chosen ? "single" : card.entry?.labels ? "review" : "search",
+      drawn: card.reason === "random",
+    };
+    await save("answer", content, () => (chosen ? (location.hash = back) : state.redraw()));
+  }
+
+  const choices = chooser(card, answer);
+  const text = h(
+    card.pieces.join("").length > 600 ? "div.text.long" : "div.text",
+    { dir: "auto", tabIndex: 0, role: "region", "aria-label": "The document" },
+    card.pieces.map((piece, place) => (place % 2 ? h("mark", piece) : piece)),
+    card.cut > 0 && h("p.muted", `… and ${counted(card.cut, "more character")}`),
+  );
+  const actions = [
+    multilabel && button(["Save ", key("Enter")], choices.submit, "primary"),
+    multilabel && button(["None applies ", choices.numbered() && key("0")], () => answer([])),
+    chosen && button(["Back ", key("Esc")], () => (location.hash = back)),
+    chosen && card.entry?.labels && button("Clear the label", () => answer(null)),
+    !chosen &&
+      Object.assign(button([key("←"), " Undo"], undo), { disabled: !state.status.canUndo }),
+    !chosen && button(["Skip ", key("→")], () => answer(null)),
+  ];
+
+  function onKey(event) {
+    if (event.ctrlKey || event.metaKey || event.target.closest("a, button, summary")) return false;
+    if (event.target === text && /^(Arrow|Page| )/.test(event.key)) return false;
+    if (choices.onKey(event)) return true;
+    const pages = { PageDown: 1, PageUp: -1 }[event.key];
+    if (pages) return (text.scrollBy(0, 0.9 * pages * text.clientHeight), true);
+    if (event.key.length === 1) choices.input.focus();
+    if (choices.input.value) return false;
+    const action = chosen
+      ? { Escape: () => (location.hash = back) }[event.key]
+      : { ArrowRight: () => answer(null), ArrowLeft: undo }[event.key];
+    if (action && !event.repeat) action();
+    return Boolean(action);
+  }
+
+  function onStatus(before) {
+    const names = (status) => JSON.stringify(status.labels.map((label) => label.name));
+    if (names(before) !== names(state.status)) choices.refresh();
+    // The first document is shown before there is a model, and gets its guesses afterwards.
+    const firstModel = before.learned === null && state.status.learned !== null;
+    if (firstModel && labelled > 0 && !multilabel && !choices.input.value) state.redraw();
+  }
+
+  const content = h(
+    "div.desk",
+    h(
+      "article.card.document",
+      h("p.origin", h("span", "Row ", h("bdi.row-id", card.id)), h("span", REASONS[card.reason])),
+      text,
+      card.entry && h("p.answers", h("span.muted", "Now:"), badges(card.entry.labels)),
+      card.columns.length > 0 &&
+        h(
+          "dl",
+          card.columns.map(([name, cell]) => [h("dt", h("bdi", name)), h("dd", h("bdi", cell))]),
+        ),
+    ),
+    h(
+      "div.choices",
+      choices.input,
+      choices.list,
+      h("div.actions", actions),
+      h("p.muted", hint(card, choices)),
+    ),
+  );
+  return { content, focus: choices.input, onKey, onStatus };
+}
+
+function hint(card, choices) {
+  const { labels, multilabel, quality } = state.status;
+  if (!labels.length) return "What is this row about? Type a short name for that, and press Enter.";
+  if (quality && measured(quality).low >= DOING_WELL) {
+    const link = (name) => h("a", { href: `#${name}` }, name);
+    return [
+      "The model is doing well. You could now ",
+      link("confirm"),
+      " its sure guesses by the screenful, or ",
+      link("export"),
+      " its label for every row.",
+    ];
+  }
+  const pick = choices.numbered() ? "Press a label's number" : "Type a label";
+  if (multilabel) return `${pick} to tick it, then Enter to save. Esc leads to the menu.`;
+  if (!card.guesses.length)
+    return `${pick}, or type a new one. The model starts to guess after a few more answers.`;
+  return `${pick}, or Enter for the framed one. Marked words speak for the best guess. Esc leads to the menu.`;
+}
+
+function finished() {
+  const { skipped } = state.status;
+  const content = [
+    heading("Every row has had its turn"),
+    empty(
+      skipped > 0 && [
+        `You skipped ${counted(skipped, "row")}, which you will find under `,
+        h("a", { href: "#history" }, "History"),
+        ". ",
+      ],
+      "Look over the ",
+      h("a", { href: "#doubts" }, "doubts"),
+      ", and then ",
+      h("a", { href: "#export" }, "export"),
+      " your work.",
+    ),
+  ];
+  return {
+    content,
+    onKey: (event) => event.key === "ArrowLeft" && !event.repeat && (undo(), true),
+  };
+}

@@ -1,0 +1,154 @@
+// How good the model is, and whether more labels would help.
+
+import { counted, empty, fill, h, heading, number, percent } from "./elements.js";
+import { attempt, call, state } from "./server.js";
+
+/** A label with fewer examples than this is pointed out. */
+const FEW = 5;
+
+export function measured(quality) {
+  const [low, high] = quality.interval;
+  return { value: state.status.multilabel ? quality.micro_f1 : quality.accuracy, low, high };
+}
+
+export async function progressScreen() {
+  const figures = h("div.cards");
+  const chart = h("div", empty("Working out the curve…"));
+  const show = () => fill(figures, cards(state.status));
+  show();
+  attempt(async () => fill(chart, curveFigure(await call("curve"))));
+  const rare = state.status.labels.filter((label) => label.count < FEW);
+  const content = [
+    heading(
+      "Progress",
+      "The rows that the model asks for are harder than most, so it is measured only on rows drawn at random, each time without having learned from that row.",
+    ),
+    figures,
+    chart,
+    rare.length > 0 && [
+      h("h3.later", `${counted(rare.length, "label")} with fewer than ${FEW} examples`),
+      h("p.muted", h("a", { href: "#search" }, "Search"), " is the quickest way to find more."),
+      h(
+        "p.answers",
+        rare.slice(0, 30).map((label) => h("bdi.badge", label.name)),
+        rare.length > 30 && "…",
+      ),
+    ],
+    state.status.notices.length > 0 &&
+      h(
+        "details",
+        h("summary", "Notes on how the file was read"),
+        state.status.notices.map((text) => h("p.muted", text)),
+      ),
+  ];
+  return { content, onStatus: show };
+}
+
+function cards({ labelled, rows, skipped, quality, checks, multilabel, usesMeaning }) {
+  const gauge = (...parts) => h("div.gauge", parts);
+  const estimate = quality && measured(quality);
+  const card = (title, value, ...rest) => h("div.card", h("h3", title), h("p.value", value), rest);
+  return [
+    card(
+      "Labelled",
+      number(labelled),
+      gauge(h("i", { "--to": Math.min(1, labelled / rows) })),
+      h("p.muted", `of ${counted(rows, "row")}`, skipped > 0 && `; ${number(skipped)} skipped`),
+    ),
+    card(
+      multilabel ? "Labels that the model gets right (micro F1)" : "Rows that the model gets right",
+      estimate ? percent(estimate.value) : "–",
+      gauge(estimate && h("i.interval", { "--from": estimate.low, "--to": estimate.high })),
+      h(
+        "p.muted",
+        estimate
+          ? `${percent(estimate.low)} to ${percent(estimate.high)}, with 95% confidence`
+          : "too early to say",
+      ),
+    ),
+    card(
+      "Random rows to measure on",
+      number(checks),
+      h(
+        "p.muted",
+        `More of them narrow the range. The model goes by ${usesMeaning ? "words and meaning" : "words"}.`,
+      ),
+    ),
+  ];
+}
+
+function curveFigure(curve) {
+  if (!curve?.points.length) {
+    return empty(
+      `The curve appears once two labels have examples, and ${state.status.fewestChecks} random rows have come up. That takes about ${4 * state.status.fewestChecks} answers.`,
+    );
+  }
+  const points = curve.points.map(([labels, quality]) => ({ labels, ...measured(quality) }));
+  const verdict =
+    curve.rising === null
+      ? "It is too early to say whether more labels would help. Go on labelling."
+      : curve.rising
+        ? "More labels would help: the model is still getting better."
+        : "The curve has levelled off. More labels would add little, so this is a good time to export.";
+  return h(
+    "figure",
+    h(
+      "figcaption",
+      h("h3", verdict),
+      h(
+        "p",
+        "Quality against the number of labels, on the same random rows. The band is the 95% range.",
+      ),
+    ),
+    plot(points),
+  );
+}
+
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  fill(element, children);
+  return element;
+}
+
+function plot(points) {
+  const width = Math.min(760, document.getElementById("screen").clientWidth);
+  const [height, left, right, top, bottom] = [290, 46, width - 24, 12, 244];
+  const most = points.at(-1).labels;
+  const x = (labels) => left + ((right - left) * labels) / most;
+  const y = (share) => bottom - (bottom - top) * share;
+  const along = (name, some = points) =>
+    some.map((point) => `${x(point.labels)},${y(point[name])}`).join(" ");
+  const said = (point) =>
+    `${counted(point.labels, "label")}: ${percent(point.value)} (${percent(point.low)} to ${percent(point.high)})`;
+  const power = 10 ** Math.floor(Math.log10(most));
+  const tick = [0.2, 0.5, 1, 2].map((times) => times * power).find((step) => most / step <= 6);
+  const ticks = Array.from({ length: Math.floor(most / tick) + 1 }, (_, place) => place * tick);
+  return svg(
+    "svg",
+    {
+      class: "curve",
+      viewBox: `0 0 ${width} ${height}`,
+      width,
+      role: "img",
+      "aria-label": points.map(said).join("; "),
+    },
+    [0, 0.25, 0.5, 0.75, 1].map((share) => [
+      svg("line", { x1: left, x2: right, y1: y(share), y2: y(share) }),
+      svg("text", { x: left - 8, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
+    ]),
+    ticks.map((labels) =>
+      svg("text", { x: x(labels), y: bottom + 18, "text-anchor": "middle" }, number(labels)),
+    ),
+    svg("text", { x: (left + right) / 2, y: height - 6, "text-anchor": "middle" }, "Labelled rows"),
+    svg("polygon", { points: `${along("high")} ${along("low", [...points].reverse())}` }),
+    svg("polyline", { points: along("value") }),
+    points.map((point) =>
+      svg(
+        "circle",
+        { cx: x(point.labels), cy: y(point.value), r: 4 },
+        svg("title", {}, said(point)),
+      ),
+    ),
+  );
+}
