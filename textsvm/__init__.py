@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from textsvm.experiment import run
     from textsvm.web.label_page.launching import label
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "KernelSVM",
     "LinearSVM",
