@@ -13,6 +13,7 @@ from textsvm.corpus.headers import LABEL_NAMES
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import counted, quoted, some
+from textsvm.corpus.own_columns import OWN_NAMES
 from textsvm.corpus.records import Labels
 from textsvm.corpus.table import Chunk, SourceTable, as_text, as_texts, name_key
 from textsvm.errors import DataError
@@ -77,7 +78,9 @@ class FilledSheet:
         """The rows that were filled in or, in an audit, changed."""
         filled, keys = [], set(map(label_key, known))
         named = original.text_columns if original.header != 0 else ()
-        text_columns = [self.column(name) for name in named or ("text",)]
+        text_columns = [self.column(name) for name in named]
+        if not named or not all(text_columns) or self._is_ours(text_columns):
+            text_columns = [self.column("text")]
         for chunk in self.table.chunks():
             ids = as_texts(chunk.column(self.column("id") or "id"))
             after = self._labels(chunk, self.label_column(original), keys, separator)
@@ -93,6 +96,9 @@ class FilledSheet:
                     FilledRow(id, text if all(text_columns) else None, labels, chunk.places[i])
                 )
         return filled
+
+    def _is_ours(self, columns: Sequence[str | None]) -> bool:
+        return any(name_key(name or "") in {"id", LABEL, *OWN_NAMES} for name in columns)
 
     def _labels(self, chunk: Chunk, column: str, known: set[str], separator: str) -> list[Labels]:
         read = LabelReader((column,), separator).read(self.table, chunk)

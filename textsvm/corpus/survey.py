@@ -133,6 +133,13 @@ def _survey(
         may_lack_labels=True,
         number_formats=number_formats,
     )
+    return survey_of(corpus, data, sheets, to_label=to_label)
+
+
+def survey_of(
+    corpus: Corpus, data: DataSettings, sheets: Sequence[FilledSheet] = (), *, to_label: bool
+) -> Corpus:
+    """`read_survey` for a corpus that is open already, with every row."""
     if corpus.layout.vectors:
         raise DataError(f"{corpus.name}: this holds vectors, which nobody can label. Give texts.")
     whole, layout = _one_batch(corpus), corpus.layout
@@ -162,7 +169,8 @@ def _holds_no_labels(
     if sheets:
         # A worksheet repeats the original's other columns, beside the one to fill in.
         to_fill = sheets[0].label_column(layout)
-        return all(sheets[0].column(name) not in (None, to_fill) for name in layout.label_columns)
+        repeats = (sheets[0].column(f"input_{n}") or sheets[0].column(n) for n in layout.label_columns)
+        return all(name not in (None, to_fill) for name in repeats)
     is_named = any(name_key(name) in LABEL_NAMES for name in layout.label_columns)
     return to_label and not is_named and None not in labels
 

@@ -112,6 +112,7 @@ class Guide:
             truth=labelling.targets.to_mask(),
             learned=learned,
             candidates=chosen,
+            notices=labelling.notices,
         )
         model.guesses(rows[:1])  # The slow work is done here, and not by whoever asks first.
         return model

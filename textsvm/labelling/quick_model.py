@@ -75,6 +75,8 @@ class QuickModel:
     learned: np.ndarray
     #: Unlabelled rows in random order, no two alike. Suggestions come from among them.
     candidates: np.ndarray
+    #: Such as which spellings of a label were merged.
+    notices: tuple[str, ...]
 
     @property
     def uses_meaning(self) -> bool:

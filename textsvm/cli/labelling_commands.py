@@ -1,0 +1,167 @@
+"""`textsvm suggest` and `textsvm audit`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from textsvm.cli import options
+
+if TYPE_CHECKING:
+    from textsvm.labelling.auditing import Audit
+    from textsvm.labelling.pool import Pool
+    from textsvm.labelling.quick_model import QuickModel
+
+#: How many disagreeing copies and confused pairs are printed.
+_SHOWN = 10
+
+
+def _shared(command: options.Command) -> options.Command:
+    output = click.option(
+        "--output",
+        "-o",
+        type=options.PATH,
+        required=True,
+        metavar="FILE",
+        help="The worksheet to write: .xlsx, .csv or .jsonl.",
+    )
+    decorators = [
+        click.argument("data", nargs=-1, required=True),
+        output,
+        options.config("auto"),
+        options.assignments,
+        options.reading,
+        options.labels,
+        options.feature_columns,
+        options.threads,
+    ]
+    for decorate in reversed(decorators):
+        command = decorate(command)
+    return command
+
+
+@click.command(short_help="Pick the rows whose labels would help most.")
+@click.option(
+    "--number",
+    "-n",
+    "count",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="How many rows to suggest.",
+)
+@_shared
+def suggest(count: int, output: Path, **arguments: Any) -> None:
+    """Write the unlabelled rows of DATA that are best to label next, as a worksheet to fill in.
+
+    Give filled-in worksheets after the original file, here or to `train` or `audit`.
+    """
+    from textsvm.cli.describe import fact
+    from textsvm.labelling.rounds import suggest_rows
+    from textsvm.labelling.worksheets import write_suggestions
+    from textsvm.report.terminal import warn
+
+    with options.working():
+        pool = _open_pool(output, to_label=True, **arguments)
+        rows, done = suggest_rows(pool, count)
+        written = write_suggestions(output, pool, rows, done.model.labels)
+    warn(dict.fromkeys(done.notices + written))
+    _describe_pool(pool, done.model)
+    reasons = Counter(row.reason for row in rows).most_common()
+    fact("Picked", f"{len(rows):,} rows" + "".join(f", {n:,} {reason}" for reason, n in reasons))
+    fact("Saved", output)
+    fact("Next", "fill in the labels, and give the file after the others to suggest or train")
+
+
+@click.command(short_help="Find the labels that are likely to be wrong.")
+@_shared
+def audit(output: Path, **arguments: Any) -> None:
+    """Write the labelled rows of DATA, the most doubtful first, with the likelier label and why.
+
+    Correct the labels in that worksheet, and give it after the original file to `train`.
+    """
+    from textsvm.cli.describe import fact
+    from textsvm.labelling.rounds import audit_labels
+    from textsvm.labelling.worksheets import write_audit
+    from textsvm.report.terminal import warn
+
+    with options.working():
+        pool = _open_pool(output, to_label=False, **arguments)
+        found, done = audit_labels(pool)
+        written = write_audit(output, pool, found)
+    warn(dict.fromkeys(done.notices + written))
+    _describe_pool(pool, done.model)
+    _describe_audit(found)
+    fact("Saved", output)
+
+
+def _open_pool(
+    output: Path,
+    *,
+    to_label: bool,
+    data: tuple[str, ...],
+    config: str,
+    assignments: tuple[str, ...],
+    **flags: Any,
+) -> "Pool":
+    from textsvm.corpus import source_paths
+    from textsvm.files.storage import check_destination
+    from textsvm.labelling.pool import Pool
+    from textsvm.output.table_files import kind_of
+    from textsvm.runtime.progress import stage
+
+    settings = options.configured(config, assignments, flags)
+    kind = kind_of(output)
+    names = ["/dev/stdin" if name == "-" else name for name in (*data, config)]
+    check_destination(output, [p for name in names for p in source_paths(name)], set_aside=True)
+    with stage("Reading"):
+        return Pool.open(data, settings, to_label=to_label, number_formats=kind != "jsonl")
+
+
+def _describe_pool(pool: "Pool", model: "QuickModel") -> None:
+    from textsvm.cli.describe import fact
+    from textsvm.corpus.messages import some
+    from textsvm.output.display import shorten
+
+    fact("Read", f"{len(pool):,} rows from {pool.name}; {len(model.labelled):,} are labelled")
+    for title, text in pool.layout.describe():
+        fact(title, text)
+    if model.labels:
+        sizes = Counter(dict(zip(model.labels, model.truth.sum(axis=0).tolist(), strict=True)))
+        counts = some([f"{shorten(name, 40)} ({n:,})" for name, n in sizes.most_common()], 8)
+        each = "any number" if model.multilabel else "one"
+        fact("Labels", f"{len(sizes):,}, {each} for each document: {counts}")
+    fact("Compared", "by words and meaning" if model.uses_meaning else "by words")
+
+
+def _describe_audit(found: "Audit") -> None:
+    from textsvm.cli.describe import fact
+    from textsvm.corpus.cells import join_labels
+    from textsvm.corpus.messages import some
+    from textsvm.output.display import shorten
+
+    doubtful = sum(doubt.doubtful for doubt in found.doubts)
+    fact(
+        "Wrong",
+        f"about {found.estimated_wrong:,} of {len(found.doubts):,}, by estimate; "
+        f"the first {doubtful:,} are more likely wrong than right",
+    )
+    copies = [
+        some([f"id {shorten(id, 30)} ({shorten(join_labels(row), 40)})" for id, row in pairs])
+        for pairs in (zip(each.ids, each.labels, strict=True) for each in found.disagreeing_copies)
+    ]
+    blurred = [
+        " and ".join(shorten(label, 40) for label in pair.labels)
+        + f": {pair.mistaken:,} of {pair.documents:,} rows are taken for the other"
+        for pair in found.confused_pairs
+    ]
+    for title, heading, lines in (
+        ("Copies", "texts with different labels", copies),
+        ("Confused", "pairs of labels that are hard to tell apart", blurred),
+    ):
+        if lines:
+            fact(title, f"{heading}: {len(lines):,}")
+        for line in lines[:_SHOWN]:
+            fact("", line)

@@ -1,0 +1,144 @@
+"""`textsvm.suggest` and `textsvm.audit`."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from textsvm.config import ConfigSource, Settings, load_config
+from textsvm.corpus import Corpus, memory_corpus, source_paths
+from textsvm.corpus.documents import table_corpus
+from textsvm.corpus.in_memory import is_missing
+from textsvm.corpus.records import ReadOptions
+from textsvm.corpus.survey import held, survey_of
+from textsvm.corpus.table import Chunk, SourceTable
+from textsvm.errors import DataError, TextSVMError
+from textsvm.files.storage import check_destination
+from textsvm.labelling.auditing import Audit
+from textsvm.labelling.pool import Pool
+from textsvm.labelling.rounds import audit_labels, suggest_rows
+from textsvm.labelling.worksheets import SuggestedRow, write_audit, write_suggestions
+from textsvm.output.table_files import kind_of
+
+_log = logging.getLogger("textsvm")
+
+
+def suggest(
+    data: Any,
+    labels: Iterable[Any] | None = None,
+    *,
+    n: int = 100,
+    config: ConfigSource = "auto",
+    embeddings: Any = None,
+    output: str | Path | None = None,
+) -> list[SuggestedRow]:
+    """The `n` unlabelled rows whose labels would help most, best first.
+
+    `data` is a path, a list of `Path` objects, a DataFrame, or texts. Texts may come with their
+    `labels`, where None or NaN stands for "not labelled yet", and with `embeddings` of your own.
+    With `output`, the worksheet is written too.
+    """
+    if n < 1 or n != int(n):
+        raise TextSVMError(f"n is {n}. Ask for a whole number of rows, from 1.")
+    path = _destination(output, data)
+    pool = pool_of(data, labels, load_config(config), embeddings=embeddings)
+    rows, done = suggest_rows(pool, int(n))
+    written = write_suggestions(path, pool, rows, done.model.labels) if path else []
+    _tell([*done.notices, *written])
+    return rows
+
+
+def audit(
+    data: Any,
+    labels: Iterable[Any] | None = None,
+    *,
+    config: ConfigSource = "auto",
+    embeddings: Any = None,
+    output: str | Path | None = None,
+) -> Audit:
+    """Every labelled row, by how likely its label is wrong. The arguments are as for `suggest`."""
+    path = _destination(output, data)
+    pool = pool_of(data, labels, load_config(config), embeddings=embeddings, to_label=False)
+    found, done = audit_labels(pool)
+    _tell([*done.notices, *(write_audit(path, pool, found) if path else [])])
+    return found
+
+
+def pool_of(
+    data: Any,
+    labels: Iterable[Any] | None,
+    settings: Settings,
+    *,
+    embeddings: Any = None,
+    to_label: bool = True,
+) -> Pool:
+    """The rows of files, of a DataFrame, or of texts with their labels."""
+    paths, is_table = _paths(data), hasattr(data, "columns")
+    if (paths or is_table) and (labels is not None or embeddings is not None):
+        raise DataError(
+            "A file or a table has its labels and vectors in columns. Name them in the config, as "
+            "in {'extends': 'auto', 'data': {'label_columns': ['topic']}}, or pass the texts alone."
+        )
+    if paths:
+        return Pool.open(paths, settings, to_label=to_label)
+    corpus = _table(data, settings) if is_table else _texts(data, labels, embeddings)
+    corpus = survey_of(corpus, settings.data, to_label=to_label)
+    return Pool(corpus, next(corpus.batches()), settings)
+
+
+def _paths(data: Any) -> list[Any]:
+    if isinstance(data, str | PathLike):
+        return [data]
+    are_paths = isinstance(data, list | tuple) and any(isinstance(each, PathLike) for each in data)
+    return list(data) if are_paths else []
+
+
+def _destination(output: str | Path | None, data: Any) -> Path | None:
+    if output is None:
+        return None
+    kind_of(Path(output))
+    inputs = [path for source in _paths(data) for path in source_paths(source)]
+    check_destination(Path(output), inputs, set_aside=True)
+    return Path(output)
+
+
+def _table(frame: Any, settings: Settings) -> Corpus:
+    cells = {
+        str(name): [None if is_missing(cell) else _plain(cell) for cell in frame[name].to_list()]
+        for name in frame.columns
+    }
+    chunks = [Chunk(range(1, len(frame) + 1), cells.__getitem__)] if len(frame) else []
+    table = SourceTable("the table", list(cells), chunks.__iter__)
+    purpose: Any = "predict" if settings.data.label_columns == ("none",) else "survey"
+    return table_corpus(table, ReadOptions(settings.data, purpose, may_lack_labels=True))
+
+
+def _plain(cell: Any) -> Any:
+    """A cell's labels may be a tuple, a set or an array. Readers know only lists."""
+    is_several = isinstance(cell, Iterable) and not isinstance(cell, str | bytes | Mapping)
+    return list(cell) if is_several else cell
+
+
+def _texts(texts: Any, labels: Iterable[Any] | None, embeddings: Any) -> Corpus:
+    if labels is None or isinstance(labels, str) or len(getattr(labels, "shape", ())) > 1:
+        return memory_corpus(texts, labels, embeddings=embeddings)
+    # A corpus for training refuses a missing label, so a blank one stands in for it at first.
+    corpus = memory_corpus(
+        texts, ["" if is_missing(each) else each for each in labels], embeddings=embeddings
+    )
+    batches = [
+        replace(batch, labels=[_or_unknown(row) for row in batch.labels or ()])
+        for batch in corpus.batches()
+    ]
+    return held(corpus, batches)
+
+
+def _or_unknown(row: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    return None if row and not "".join(row).strip() else row
+
+
+def _tell(notices: Sequence[str]) -> None:
+    for notice in dict.fromkeys(notices):
+        _log.warning(notice)
