@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from textsvm.estimators.text_classifier import TextClassifier, load
     from textsvm.estimators.vectorizer import TextVectorizer
     from textsvm.experiment import run
+    from textsvm.labelling.calls import audit, suggest
     from textsvm.web.label_page.launching import label
 
 __version__ = "0.2.0"
@@ -22,9 +23,11 @@ __all__ = [
     "TextClassifier",
     "TextSVMError",
     "TextVectorizer",
+    "audit",
     "label",
     "load",
     "run",
+    "suggest",
 ]
 
 # Imported on first use, so that the command line never pays for scikit-learn.
@@ -34,9 +37,11 @@ _HOMES = {
     "SparseSVM": "estimators.sparse_classifier",
     "TextClassifier": "estimators.text_classifier",
     "TextVectorizer": "estimators.vectorizer",
+    "audit": "labelling.calls",
     "label": "web.label_page.launching",
     "load": "estimators.text_classifier",
     "run": "experiment",
+    "suggest": "labelling.calls",
 }
 
 

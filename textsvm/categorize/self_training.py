@@ -202,7 +202,7 @@ class _Teacher:
             scores = [np.concatenate(parts)[np.argsort(rows)] for parts in zip(*folds, strict=True)]
             rows = np.sort(rows)
             targets = self.labelled.targets.take(rows)
-        held_out_words = HeldOut(rows, scores[0], targets.to_mask())
+        held_out_words = HeldOut(rows, scores[0], targets)
         words = Validated.of(self.labelled, self.settings, held_out_words)
         if not self.second:
             return words, None

@@ -12,6 +12,7 @@ from textsvm.cli import ending
 from textsvm.cli.experiments import attribute, compare, evaluate, run
 from textsvm.cli.inspect import inspect
 from textsvm.cli.label import label
+from textsvm.cli.labelling_commands import audit, suggest
 from textsvm.cli.options import threads
 from textsvm.cli.predict import predict
 from textsvm.cli.serve import serve
@@ -42,7 +43,19 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, predict, label, evaluate, inspect, serve, run, compare, attribute],
+    commands=[
+        train,
+        predict,
+        suggest,
+        audit,
+        label,
+        evaluate,
+        inspect,
+        serve,
+        run,
+        compare,
+        attribute,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXAMPLES,
 )

@@ -169,7 +169,9 @@ def _holds_no_labels(
     if sheets:
         # A worksheet repeats the original's other columns, beside the one to fill in.
         to_fill = sheets[0].label_column(layout)
-        repeats = (sheets[0].column(f"input_{n}") or sheets[0].column(n) for n in layout.label_columns)
+        repeats = (
+            sheets[0].column(f"input_{n}") or sheets[0].column(n) for n in layout.label_columns
+        )
         return all(name not in (None, to_fill) for name in repeats)
     is_named = any(name_key(name) in LABEL_NAMES for name in layout.label_columns)
     return to_label and not is_named and None not in labels

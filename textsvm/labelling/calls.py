@@ -1,6 +1,6 @@
 """`textsvm.suggest` and `textsvm.audit`."""
 
-import logging
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -22,8 +22,6 @@ from textsvm.labelling.rounds import audit_labels, suggest_rows
 from textsvm.labelling.worksheets import SuggestedRow, write_audit, write_suggestions
 from textsvm.output.table_files import kind_of
 
-_log = logging.getLogger("textsvm")
-
 
 def suggest(
     data: Any,
@@ -31,19 +29,19 @@ def suggest(
     *,
     n: int = 100,
     config: ConfigSource = "auto",
-    embeddings: Any = None,
+    vectors: Any = None,
     output: str | Path | None = None,
 ) -> list[SuggestedRow]:
     """The `n` unlabelled rows whose labels would help most, best first.
 
     `data` is a path, a list of `Path` objects, a DataFrame, or texts. Texts may come with their
-    `labels`, where None or NaN stands for "not labelled yet", and with `embeddings` of your own.
+    `labels`, where None or NaN stands for "not labelled yet", and with `vectors` of your own.
     With `output`, the worksheet is written too.
     """
     if n < 1 or n != int(n):
         raise TextSVMError(f"n is {n}. Ask for a whole number of rows, from 1.")
     path = _destination(output, data)
-    pool = pool_of(data, labels, load_config(config), embeddings=embeddings)
+    pool = pool_of(data, labels, load_config(config), vectors=vectors)
     rows, done = suggest_rows(pool, int(n))
     written = write_suggestions(path, pool, rows, done.model.labels) if path else []
     _tell([*done.notices, *written])
@@ -55,12 +53,12 @@ def audit(
     labels: Iterable[Any] | None = None,
     *,
     config: ConfigSource = "auto",
-    embeddings: Any = None,
+    vectors: Any = None,
     output: str | Path | None = None,
 ) -> Audit:
     """Every labelled row, by how likely its label is wrong. The arguments are as for `suggest`."""
     path = _destination(output, data)
-    pool = pool_of(data, labels, load_config(config), embeddings=embeddings, to_label=False)
+    pool = pool_of(data, labels, load_config(config), vectors=vectors, to_label=False)
     found, done = audit_labels(pool)
     _tell([*done.notices, *(write_audit(path, pool, found) if path else [])])
     return found
@@ -71,19 +69,19 @@ def pool_of(
     labels: Iterable[Any] | None,
     settings: Settings,
     *,
-    embeddings: Any = None,
+    vectors: Any = None,
     to_label: bool = True,
 ) -> Pool:
     """The rows of files, of a DataFrame, or of texts with their labels."""
     paths, is_table = _paths(data), hasattr(data, "columns")
-    if (paths or is_table) and (labels is not None or embeddings is not None):
+    if (paths or is_table) and (labels is not None or vectors is not None):
         raise DataError(
             "A file or a table has its labels and vectors in columns. Name them in the config, as "
             "in {'extends': 'auto', 'data': {'label_columns': ['topic']}}, or pass the texts alone."
         )
     if paths:
         return Pool.open(paths, settings, to_label=to_label)
-    corpus = _table(data, settings) if is_table else _texts(data, labels, embeddings)
+    corpus = _table(data, settings) if is_table else _texts(data, labels, vectors)
     corpus = survey_of(corpus, settings.data, to_label=to_label)
     return Pool(corpus, next(corpus.batches()), settings)
 
@@ -121,12 +119,12 @@ def _plain(cell: Any) -> Any:
     return list(cell) if is_several else cell
 
 
-def _texts(texts: Any, labels: Iterable[Any] | None, embeddings: Any) -> Corpus:
+def _texts(texts: Any, labels: Iterable[Any] | None, vectors: Any) -> Corpus:
     if labels is None or isinstance(labels, str) or len(getattr(labels, "shape", ())) > 1:
-        return memory_corpus(texts, labels, embeddings=embeddings)
+        return memory_corpus(texts, labels, embeddings=vectors)
     # A corpus for training refuses a missing label, so a blank one stands in for it at first.
     corpus = memory_corpus(
-        texts, ["" if is_missing(each) else each for each in labels], embeddings=embeddings
+        texts, ["" if is_missing(each) else each for each in labels], embeddings=vectors
     )
     batches = [
         replace(batch, labels=[_or_unknown(row) for row in batch.labels or ()])
@@ -141,4 +139,4 @@ def _or_unknown(row: tuple[str, ...] | None) -> tuple[str, ...] | None:
 
 def _tell(notices: Sequence[str]) -> None:
     for notice in dict.fromkeys(notices):
-        _log.warning(notice)
+        warnings.warn(notice, stacklevel=3)

@@ -51,7 +51,8 @@ def doubt_labels(scores: Scores, targets: Rows, multilabel: bool, sizes: np.ndar
     if multilabel:
         wrong = _wrong_of_several(values, truth, rarity)
         probability, evidence = 1 - (1 - wrong).prod(axis=1), wrong[:, :places]
-        likelier = truth[:, :places] ^ (evidence > DOUBTFUL)
+        changed = (evidence > DOUBTFUL) | (np.arange(places) == evidence.argmax(axis=1)[:, None])
+        likelier = truth[:, :places] ^ changed
     else:
         alike = not isinstance(scores, BestScores)
         beliefs = _beliefs_of_one(values, truth, rarity, alike)

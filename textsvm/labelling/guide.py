@@ -36,7 +36,7 @@ _FEWEST_TO_MEASURE = 20
 class LearningCurve:
     #: The number of labelled rows, and the quality that they gave.
     points: list[tuple[int, Quality]]
-    #: Whether the later half of the answers added a point or more. None if too few rows tell.
+    #: Whether the later half of the answers helped by more than chance. None if it is not clear.
     rising: bool | None
 
 
@@ -137,16 +137,15 @@ class Guide:
     ) -> LearningCurve:
         """The quality that the first answers gave, always on all of the `random_rows`."""
         whole, measured = self.fit(answers, multilabel, candidates=0), list(random_rows)
-        points = []
+        points, right, is_measured = [], {}, np.isin(whole.labelled, measured)
         for count in sorted({round(share * len(answers)) for share in _CURVE}):
             first = whole.learned & np.isin(whole.labelled, list(islice(answers, count)))
             model = whole if count == len(answers) else replace(whole, learned=first)
             if first.any() and (quality := model.quality(measured)):
                 points.append((count, quality))
-        half = dict(points).get(round(len(answers) / 2))
-        if half is None or half.documents < _FEWEST_TO_MEASURE:
-            return LearningCurve(points, None)
-        return LearningCurve(points, points[-1][1].micro_f1 - half.micro_f1 >= 0.01)
+                right[count] = (model.held_out_labels == whole.truth).all(axis=1)[is_measured]
+        half = right.get(round(len(answers) / 2))
+        return LearningCurve(points, None if half is None else _rising(half, right[len(answers)]))
 
     @cached_property
     def _folded(self) -> list[str]:
@@ -196,3 +195,15 @@ class Guide:
             )
         job = f"Scoring {rows:,} rows for {labels:,} labels"
         memory.require(50 * rows * labels, job, "Work on a part of the rows at a time.")
+
+
+def _rising(before: np.ndarray, after: np.ndarray) -> bool | None:
+    """From whether each measured row was right with half the answers, and with all."""
+    if len(after) < _FEWEST_TO_MEASURE:
+        return None
+    if after.mean() >= 0.99:
+        return False
+    gain, noise = after.mean() - before.mean(), np.sqrt((before != after).sum()) / len(after)
+    if gain > max(noise, 0.01):
+        return True
+    return False if gain + noise < 0.03 and len(after) >= 2.5 * _FEWEST_TO_MEASURE else None

@@ -116,7 +116,7 @@ class QuickModel:
         ]
 
     def surest(self, count: int, skip: Iterable[int] = ()) -> list[tuple[int, Guess]]:
-        """The candidates whose whole answer is one label and the surest, each with that label."""
+        """The candidates whose whole answer is the surest, each with its best label."""
         free = self._free_candidates(skip)
         if not self.can_guess or not len(free):
             return []
@@ -124,8 +124,8 @@ class QuickModel:
         probabilities, chosen = self._answers(scores)
         confidence = self._calibration.confidence(self._rule.margins(self._signed(scores)), chosen)
         order = np.argsort(-confidence, kind="stable")
-        order = order[chosen[order].sum(axis=1) == 1][:count]
-        rows, labels = self.candidates[free[order]].tolist(), chosen[order].argmax(axis=1)
+        order = order[chosen[order].any(axis=1)][:count]
+        rows, labels = self.candidates[free[order]].tolist(), probabilities[order].argmax(axis=1)
         return [
             (row, Guess(self.labels[label], float(probabilities[i, label]), chosen=True))
             for row, i, label in zip(rows, order, labels, strict=True)
@@ -150,16 +150,19 @@ class QuickModel:
         measured = np.isin(self.labelled, np.fromiter(rows, np.int64))
         if not self.can_guess or not measured.any():
             return None
-        chosen = self._rule.decide(self._signed(self.fitted[1][measured]))
+        chosen = self.held_out_labels[measured]
         return Quality.measure(self.truth[measured], chosen, self.multilabel, "leave-one-out")
+
+    @property
+    def held_out_labels(self) -> np.ndarray:
+        """The labels that each labelled row gets from a fit without it, as a mask."""
+        return self._rule.decide(self._signed(self.fitted[1]))
 
     def audit(self) -> Audit:
         """Wrong labels shield each other, so the doubtful are set aside, and all scored again."""
         if not self.can_guess:
             return Audit([], 0, [], [])
-        scores = self.fitted[1]
-        doubts = self._doubts(scores)
-        chosen = self._rule.decide(self._signed(scores))
+        doubts = self._doubts(self.fitted[1])
         trusted = self.learned & (doubts.probability <= DOUBTFUL)
         if 0 < trusted.sum() < self.learned.sum():
             doubts = self._doubts(self._fit(trusted)[1])
@@ -167,7 +170,7 @@ class QuickModel:
             rows=self.labelled,
             names=self.labels,
             truth=self.truth,
-            chosen=chosen,
+            chosen=self.held_out_labels,
             doubts=doubts,
             neighbours=self._neighbours(np.argsort(-doubts.probability)[:_EXPLAINED]),
             multilabel=self.multilabel,

@@ -91,7 +91,8 @@ class _Sheet:
         style = SheetStyle(
             title=title,
             widths={"id": 10, "probability": 13, **widths},
-            wrapped=dict.fromkeys(texts, _TEXT_WIDTH) | {"reason": _REASON_WIDTH if AUDITED in ours else 12},
+            wrapped=dict.fromkeys(texts, _TEXT_WIDTH)
+            | {"reason": _REASON_WIDTH if AUDITED in ours else 12},
             to_fill=label,
             choices=[*labels, *[NO_LABEL] * self.pool.multilabel],
         )

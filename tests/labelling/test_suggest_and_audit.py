@@ -1,0 +1,177 @@
+"""Suggesting and auditing, through Python."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+
+import textsvm
+from textsvm.config import load_config
+from textsvm.evaluation.scores import BestScores
+from textsvm.labelling import guide as guide_module
+from textsvm.labelling import machine
+from textsvm.labelling.calls import pool_of
+from textsvm.labelling.doubts import doubt_labels
+from textsvm.labelling.guide import Guide
+from textsvm.numerics.rows import from_classes
+from textsvm.svm.kernel_ridge import fit_ridge
+
+GARDEN = ["roses", "tulips", "compost", "hedge", "lawn", "seeds", "shovel"]
+
+
+def guide_of(texts, labels=None, **arguments):
+    settings = load_config("auto")
+    return Guide(pool_of(texts, labels, settings, **arguments), settings)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_left_out_scores_are_those_of_scikit_learn_without_the_group(seed):
+    chance = np.random.default_rng(seed)
+    rows, targets = chance.normal(size=(30, 8)), chance.random((30, 3))
+    groups = chance.integers(20, size=30)
+    fit = fit_ridge(rows @ rows.T, targets, 0.5, groups)
+    assert fit.duals == pytest.approx(KernelRidge(alpha=0.5).fit(rows, targets).dual_coef_)
+    for group in set(groups):
+        out = groups == group
+        expected = KernelRidge(alpha=0.5).fit(rows[~out], targets[~out]).predict(rows[out])
+        assert fit.left_out[out] == pytest.approx(expected)
+
+
+def test_the_first_suggestions_are_spread_over_the_subjects(tickets):
+    texts, labels = tickets
+    picked = textsvm.suggest(texts, n=6)
+    assert {labels[each.row] for each in picked} == set(labels)
+    assert {(each.reason, each.suggested) for each in picked} == {("typical", None)}
+    assert picked == textsvm.suggest(texts, n=6)
+
+
+def test_no_copy_and_no_empty_text_is_suggested(tickets):
+    texts, labels = tickets
+    copies = [f" {text.upper()}!" for text in texts[:40]]
+    with pytest.warns(UserWarning, match="only 20 rows"):
+        picked = textsvm.suggest([*texts[:40], *copies, "", None], labels[:20] + [None] * 62, n=50)
+    assert sorted(each.row % 40 for each in picked) == list(range(20, 40))
+
+
+def test_a_subject_that_has_no_label_yet_is_found(tickets):
+    texts, labels = tickets
+    chance = np.random.default_rng(0)
+    garden = [" ".join(chance.choice(GARDEN, 5)) for _ in range(4)]
+    picked = textsvm.suggest(texts + garden, labels[:60] + [np.nan] * 64, n=3)
+    assert [each.reason for each in picked if each.row >= 120][:1] == ["unfamiliar"]
+
+
+def test_a_data_frame_gives_what_its_columns_give(tickets):
+    texts, labels = tickets
+    frame = pd.DataFrame({"text": texts, "label": labels[:30] + [None] * 90})
+    assert textsvm.suggest(frame, n=5) == textsvm.suggest(frame.text, frame.label, n=5)
+
+
+def test_vectors_of_ones_own_are_used():
+    chance = np.random.default_rng(0)
+    classes = np.arange(90) % 3
+    vectors = np.eye(3)[classes] + chance.normal(0, 0.1, (90, 3))
+    given = classes.copy()
+    given[7] = 0
+    found = textsvm.audit([f"item {n}" for n in chance.permutation(90)], given, vectors=vectors)
+    assert [(each.row, each.likelier) for each in found.doubts if each.doubtful] == [(7, ("1",))]
+
+
+def test_clean_labels_raise_no_doubts(tickets):
+    found = textsvm.audit(*tickets)
+    assert (found.estimated_wrong, found.disagreeing_copies, found.confused_pairs) == (0, [], [])
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_copies_of_a_wrong_label_do_not_shield_it(tickets, monkeypatch, in_parts):
+    if in_parts:  # As with many thousands of rows.
+        monkeypatch.setattr(machine, "_PART_ROWS", 50)
+        monkeypatch.setattr(guide_module, "MOST_LEARNED", 90)
+    texts, labels = tickets
+    wrong = "login" if labels[0] != "login" else "billing"
+    found = textsvm.audit(texts + [texts[0]] * 2, [wrong, *labels[1:], wrong, wrong])
+    assert {each.row for each in found.doubts[:3]} == {0, 120, 121}
+    assert {each.likelier for each in found.doubts[:3]} == {(labels[0],)}
+
+
+def test_copies_that_disagree_are_listed_and_the_odd_one_is_doubted(tickets):
+    texts, labels = tickets
+    wrong = "login" if labels[3] != "login" else "billing"
+    found = textsvm.audit([*texts, texts[3].title()], [*labels, wrong])
+    assert [each.rows for each in found.disagreeing_copies] == [[3, 120]]
+    assert [each.row for each in found.doubts if each.doubtful] == [120]
+    assert found.doubts[0].reason == f"The same text has '{labels[3]}' in id 4."
+
+
+def test_two_names_for_one_subject_cannot_be_told_apart(tickets):
+    texts, labels = tickets
+    split = ["bills" if label == "billing" and n % 2 else label for n, label in enumerate(labels)]
+    assert [pair.labels for pair in textsvm.audit(texts, split).confused_pairs] == [
+        ("billing", "bills")
+    ]
+
+
+def test_a_missing_and_an_added_label_are_found_among_several(tickets):
+    texts, labels = tickets
+    pairs = [(a, b) for a in range(120) for b in (a - 1, a - 7)]
+    given = [sorted({labels[a], labels[b]}) for a, b in pairs]
+    lacking, extra = (next(i for i, row in enumerate(given) if len(row) == n) for n in (2, 1))
+    right = {lacking: tuple(given[lacking]), extra: tuple(given[extra])}
+    given[lacking] = given[lacking][:1]
+    given[extra] = [*given[extra], next(iter(sorted(set(labels) - set(given[extra]))))]
+    found = textsvm.audit([f"{texts[a]} {texts[b]}" for a, b in pairs], given)
+    assert {each.row: each.likelier for each in found.doubts[:2]} == right
+    reasons = {each.row: each.reason for each in found.doubts}
+    assert "may be missing" in reasons[lacking]
+    assert "may not apply" in reasons[extra]
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.05, 0.15])
+def test_the_estimate_follows_the_true_number_of_wrong_labels(rate):
+    chance = np.random.default_rng(0)
+    true = chance.integers(10, size=3000)
+    scores = 3 * np.eye(10)[true] + chance.normal(size=(3000, 10))
+    changed = chance.random(3000) < rate
+    given = np.where(changed, (true + chance.integers(1, 10, 3000)) % 10, true)
+    doubts = doubt_labels(scores, from_classes(given, 10), False, np.bincount(given))
+    assert doubts.probability.sum() == pytest.approx(changed.sum(), abs=45)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_a_label_that_is_not_among_the_best_scores_is_doubted(multilabel):
+    true = np.arange(200) % 20
+    labels = ((true[:, None] + np.arange(3)) % 20).astype(np.int32)
+    scores = BestScores(labels, np.tile(np.float32([1, -0.8, -1]), (200, 1)), 20)
+    given = np.where(np.arange(200) == 9, 0, true)
+    doubts = doubt_labels(scores, from_classes(given, 20), multilabel, np.bincount(given))
+    assert np.flatnonzero(doubts.probability > 0.5).tolist() == [9]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_few_answers_give_a_usable_model(tickets, seed):
+    chance, (texts, labels) = np.random.default_rng(seed), tickets
+    guide = guide_of([*texts[: chance.integers(3, 12)], "", "?", "?"])
+    rows = chance.permutation(len(guide.pool))[: seed % 6].tolist()
+    answers = {row: (labels[row],) * int(seed < 6 or chance.integers(2)) for row in rows}
+    model = guide.fit(answers)
+    assert {each.row for each in model.suggest(20)}.isdisjoint(rows)
+    guesses = model.guesses(range(len(guide.pool)))
+    assert all(0 <= guess.probability <= 1 for row in guesses for guess in row)
+    assert all(0 <= doubt.probability <= 1 for doubt in model.audit().doubts)
+    assert len(guide.learning_curve(answers, rows).points) <= 5
+    assert {row for row, _ in model.surest(5)}.isdisjoint(rows)
+
+
+def test_quality_is_not_flattered_by_a_rows_own_label(tickets):
+    texts, _ = tickets
+    random = np.random.default_rng(0).choice(["a", "b"], 120).tolist()
+    guide = guide_of(texts + texts, random + random)
+    assert guide.fit(guide.pool.answers()).quality(range(240)).accuracy < 0.65
+
+
+def test_the_words_behind_a_guess_are_marked_and_can_be_searched_for(tickets):
+    guide = guide_of([*tickets[0], "Hello, my PARCEL please"], [*tickets[1], None])
+    model = guide.fit(guide.pool.answers())
+    assert model.guesses([120])[0][0].label == "shipping"
+    assert max(model.words(120, "shipping"), key=lambda span: span[2])[:2] == (10, 16)
+    assert guide.search("parcel hello,", 5) == [120]
