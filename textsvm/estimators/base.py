@@ -1,19 +1,18 @@
 """What the classifiers of matrices share: scikit-learn's conventions, around a `Problem`."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from textsvm.errors import DataError
 from textsvm.estimators import checks
+from textsvm.estimators.conventions import seed_of
 from textsvm.numerics.rows import Rows, as_rows, from_classes
 from textsvm.svm.problem import Problem, balanced_weights
 
@@ -49,7 +48,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         )
         if class_weights is not None and not np.all((class_weights > 0) & (class_weights < np.inf)):
             raise DataError("class_weight should hold positive, finite numbers.")
-        seed = getattr(self, "random_state", None) or 0
+        seed = seed_of(getattr(self, "random_state", None))
         problem = Problem(
             as_rows(X),
             members,
@@ -104,12 +103,7 @@ class MatrixClassifier(ClassifierMixin, BaseEstimator):
         if len(machines):
             binary = len(self.classes_) == 2 and not self.multilabel_
             labels = self.classes_[[1] if binary else list(machines)].tolist()
-            warnings.warn(
-                f"The solver stopped before it converged for {labels}. "
-                "Scale the features, lower C or raise tol.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
+            checks.warn_unconverged(f" for {labels}")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,13 @@
 """What the estimators of matrices check at their doors: parameters, matrices and weights."""
 
+import warnings
 from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
@@ -14,8 +16,9 @@ from textsvm.numerics.rows import require_sound
 
 Cost = Annotated[float, Field(gt=0)]  # It may be infinite.
 PositiveNumber = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegativeNumber = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Tolerance = Annotated[float, Field(gt=0, lt=1)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)] | InstanceOf[np.random.RandomState]
 
 _MATRIX = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
@@ -50,6 +53,12 @@ def training_data(estimator: BaseEstimator, X: Any, y: Any, **options: Any) -> t
     return validate_data(estimator, X, y, **_MATRIX, **options)
 
 
+def regression_data(estimator: BaseEstimator, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+    """As `training_data`, with one finite float64 for each sample."""
+    X, y = training_data(estimator, X, y)
+    return X, check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+
+
 def samples(estimator: BaseEstimator, X: Any, *, reset: bool = False) -> Any:
     """X as a dense or CSR matrix of floats, if it has the columns that the estimator learned."""
     require_sound(X)
@@ -68,3 +77,16 @@ def sample_weights(weights: Any, count: int) -> np.ndarray | None:
     if (weights < 0).any() or not weights.any():
         raise DataError("sample_weight should have no weight below zero, and some above.")
     return weights
+
+
+def weights_or_ones(weights: Any, count: int) -> np.ndarray:
+    checked = sample_weights(weights, count)
+    return np.ones(count) if checked is None else checked
+
+
+def warn_unconverged(which: str = "") -> None:
+    warnings.warn(
+        f"The solver stopped before it converged{which}. Scale the features, lower C or raise tol.",
+        ConvergenceWarning,
+        stacklevel=4,
+    )

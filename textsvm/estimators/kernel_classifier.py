@@ -1,17 +1,15 @@
 """The kernel SVM as a scikit-learn estimator."""
 
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field, FiniteFloat
 
-from textsvm.config import load_config
-from textsvm.config.model_settings import HIGHEST_DEGREE, KernelName
 from textsvm.estimators.base import ClassWeight, Loss, MatrixClassifier
 from textsvm.estimators.checks import Cost, PositiveNumber, Tolerance
+from textsvm.estimators.kernel_parameters import Coef0, Degree, Gamma, KernelChoice, kernel_of
 from textsvm.numerics.rows import as_rows
 from textsvm.svm.kernel.kernel_svm import CACHE_SIZE, TOLERANCE, fit_kernel
-from textsvm.svm.kernel.kernels import is_linear, make_kernel
+from textsvm.svm.kernel.kernels import is_linear
 from textsvm.svm.problem import Problem
 
 
@@ -29,7 +27,7 @@ class KernelSVM(MatrixClassifier):
     loss : "hinge" or "squared_hinge".
     class_weight : None, "balanced", or a factor on C for each named class or label column.
     tol : the KKT violation at which the solver stops.
-    cache_size : megabytes of kernel values to keep in memory. It changes no result.
+    cache_size : megabytes of kernel values to keep in memory.
 
     Attributes
     ----------
@@ -47,10 +45,10 @@ class KernelSVM(MatrixClassifier):
         self,
         C: Cost = 1.0,
         *,
-        kernel: KernelName | list[Any] | tuple[Any, ...] = "rbf",
-        gamma: PositiveNumber | Literal["scale", "auto"] = "scale",
-        degree: Annotated[int, Field(ge=1, le=HIGHEST_DEGREE)] = 2,
-        coef0: FiniteFloat | None = None,
+        kernel: KernelChoice = "rbf",
+        gamma: Gamma = "scale",
+        degree: Degree = 2,
+        coef0: Coef0 = None,
         loss: Loss = "hinge",
         class_weight: ClassWeight = None,
         tol: Tolerance | None = TOLERANCE,
@@ -81,7 +79,7 @@ class KernelSVM(MatrixClassifier):
         return self.dual_coef_ @ self.support_vectors_ * sum(p.weight for p in self.kernel_)
 
     def _fit(self, X: Any, problem: Problem) -> None:
-        self.kernel_ = make_kernel(self._parts(), problem.rows)
+        self.kernel_ = kernel_of(self, problem.rows)
         fit = fit_kernel(problem, self.kernel_, float(self.C), self.loss, self.tol, self.cache_size)
         self._warn_unconverged(fit.unconverged)
         solutions, self._expansion = fit.solutions, fit.expansion
@@ -101,12 +99,6 @@ class KernelSVM(MatrixClassifier):
 
     def _scores(self, X: Any) -> np.ndarray:
         return self._expansion.scores(as_rows(X))
-
-    def _parts(self) -> list[dict[str, Any]]:
-        if isinstance(self.kernel, str):
-            gamma = 1 / self.n_features_in_ if self.gamma == "auto" else self.gamma
-            return [{**self.get_params(), "gamma": gamma}]
-        return load_config({"model": {"kernel": list(self.kernel)}}).model.kernel_parts()
 
     def _by_vector(self, values: np.ndarray) -> np.ndarray:
         """Spread a value for each entry of the machines into a dense matrix."""

@@ -35,7 +35,6 @@ _ROUGH = 0.1
 #: A part of the active variables is solved only until its violation is this share of theirs, as
 #: the others will move it again.
 _PARTIAL = 0.01
-GREEDY = 0.5
 
 
 def solve_in_blocks(
@@ -61,10 +60,10 @@ def solve_in_blocks(
     while True:
         solver.solve(active, tol)
         solver.refresh(np.setdiff1d(everyone, active))
-        if _violation(dual) < tol or solver.steps >= smo.STEP_LIMIT:
-            break
-        active = np.union1d(active, _near_the_margin(dual, everyone))
-    return smo.solution_of(dual, tol, solver.steps)
+        widened = np.union1d(active, _near_the_margin(dual, everyone))
+        if _violation(dual) < tol or len(widened) == len(active):
+            return smo.solution_of(dual, tol, solver.steps)
+        active = widened
 
 
 @dataclass
@@ -81,8 +80,9 @@ class _BlockSolver:
         """Solve for the active variables, whose residuals are up to date and stay so."""
         if rough:
             tol = max(tol, _ROUGH * _violation(self.dual.take(active)))
-        while self.steps < smo.STEP_LIMIT:
-            state = self.dual.take(active)
+        earlier_steps = -1
+        while earlier_steps < self.steps < smo.STEP_LIMIT:
+            earlier_steps, state = self.steps, self.dual.take(active)
             if (violation := _violation(state)) < tol:
                 return
             if len(active) <= LARGEST_BLOCK:
@@ -99,7 +99,7 @@ class _BlockSolver:
             return _most_violating(state, size)
         # Most of them want to move. The worst violators lie close together, and moving only those
         # would overshoot elsewhere. A random sample of the others holds the whole surface steady.
-        worst = _most_violating(state, int(LARGEST_BLOCK * GREEDY))
+        worst = _most_violating(state, LARGEST_BLOCK // 2)
         others = self.random.permutation(np.setdiff1d(_likely_to_move(state), worst))
         return np.union1d(worst, others[: LARGEST_BLOCK - len(worst)])
 
@@ -111,11 +111,13 @@ class _BlockSolver:
 
     def _solve_block(self, block: np.ndarray, tol: float) -> None:
         part = self.dual.take(block)
-        rows = self.rows.take(part.documents)
+        documents, row_of = np.unique(part.documents, return_inverse=True)
+        if len(documents) == len(block):  # With one variable each, SMO wants rows in their order.
+            documents, row_of = part.documents, np.arange(len(block))
+        rows, part = self.rows.take(documents), part._replace(documents=row_of)
         index = index_documents(rows, self.kernel, exact=self.exact)
         gram = on_demand(rows, self.kernel, self.budget, index)
-        prefill(gram, _likely_to_move(part))
-        part = part._replace(documents=np.arange(len(block)))
+        prefill(gram, np.unique(row_of[_likely_to_move(part)]))
         self.steps += smo.descend(gram, part, tol, smo.STEP_LIMIT - self.steps)
         self.dual.beta[block], self.dual.residual[block] = part.beta, part.residual
 

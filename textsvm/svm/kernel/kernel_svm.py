@@ -16,6 +16,7 @@ from textsvm.svm.kernel.gram import (
     Gram,
     GramPool,
     index_documents,
+    is_dense,
     on_demand,
     precomputed,
     thread_budget,
@@ -71,7 +72,7 @@ def fit_kernel(
             whole = precomputed(rows, kernel, exact=exact)
         # A whole matrix would take longer to send to a cluster than to solve here.
         fits = fit_labels(problem, partial(fit, partial(_solve_whole, whole)), place="threads")
-    elif has_optimum and rows.height > MOST_FOR_PLAIN_SMO:
+    elif has_optimum and _suits_blocks(rows, alone=problem.label_count < _MANY_LABELS):
         # If the threads' shares of the cache are too small for a block, labels take turns with all
         # of it, and threads share the work within each.
         in_turn = budget < whole_size(LARGEST_BLOCK) and not cluster.get()
@@ -87,7 +88,7 @@ def fit_kernel(
 def fit_dual(rows: Rows, kernel: Kernel, dual: Dual, tol: float, cache_size: float) -> KernelFit:
     """Train one machine from a bounded dual of `duals.py`: a regression or a one-class SVM."""
     budget, exact = cache_size * 2**20, bool(dual.upper.max() > _GREATEST_FLOAT32_C)
-    if rows.height > MOST_FOR_PLAIN_SMO:
+    if _suits_blocks(rows, alone=True):
         solution = solve_in_blocks(rows, kernel, dual, tol, budget, exact=exact)
     else:
         index = index_documents(rows, kernel, exact=exact)
@@ -99,6 +100,17 @@ def fit_dual(rows: Rows, kernel: Kernel, dual: Dual, tol: float, cache_size: flo
     bounded = np.abs(beta[support]) == limit[support]
     solution = replace(solution, support=support, beta=beta[support], bounded=bounded)
     return _gather(rows, kernel, [solution], [None])
+
+
+def _suits_blocks(rows: Rows, *, alone: bool) -> bool:
+    """Whether to solve in blocks. The cache has no say, so that it changes no result.
+
+    Long dense rows are far cheaper to compute together than one by one. So a machine that is
+    `alone`, with no other labels to share the whole matrix, turns to blocks sooner.
+    """
+    if alone and is_dense(rows) and rows.width >= 64:
+        return rows.height > MOST_FOR_PLAIN_SMO // 8
+    return rows.height > MOST_FOR_PLAIN_SMO
 
 
 def _fit_label(

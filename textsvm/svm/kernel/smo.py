@@ -29,6 +29,9 @@ STEP_LIMIT = 10_000_000
 _ROUND = 500
 #: Picking values out of rows pays once the variables in play are at most this share.
 _WORTH_SHRINKING = 0.2
+#: Regression's pairs of variables pick values out anyway. This must stay under a half, as the
+#: compiled steps take as many variables as documents to be one for each document.
+_WORTH_SHRINKING_PAIRS = 0.45
 #: A squared margin below this share of the largest kernel value is lost in float32 rounding.
 _NARROWEST = 1e-8
 
@@ -126,7 +129,8 @@ def in_play(dual: loops.Dual) -> np.ndarray:
 def _solve_shrunk(gram: Gram, dual: loops.Dual, tol: float, step_limit: int) -> int:
     """Work on the variables in play alone, if they are few, then bring the rest up to date."""
     kept = in_play(dual)
-    if not 0 < len(kept) <= min(_WORTH_SHRINKING * len(dual.beta), step_limit):
+    share = _WORTH_SHRINKING if len(dual.beta) == gram.rows.height else _WORTH_SHRINKING_PAIRS
+    if not 0 < len(kept) <= min(share * len(dual.beta), step_limit):
         return 0
     part, matrix = dual.take(kept), gram
     if len(kept) > len(gram.cache.values):  # Their whole rows would drive each other out.

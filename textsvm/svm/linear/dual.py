@@ -1,13 +1,20 @@
-"""Dual coordinate descent with shrinking (Hsieh et al. 2008, algorithm 3).
+"""Dual coordinate descent with shrinking (Hsieh et al. 2008, algorithm 3; Ho and Lin 2012).
 
-    minimize over w, b:   (w.w + b^2) / 2 + sum_i C_i * max(0, 1 - y_i * (w.x_i + b))^p
+    minimize over w, b:   (w.w + b^2) / 2 + sum_i C_i * max(0, slack_i)^p
 
-with p = 1 (hinge) or 2 (squared hinge). The dual has a variable 0 <= alpha_i <= U_i for each
-document, and w = sum_i alpha_i y_i x_i. Its gradient is G_i = y_i (w.x_i + b) - 1 + D_i alpha_i.
-For the hinge U_i = C_i and D_i = 0; for its square U_i is infinite and D_i = 1 / (2 C_i).
+    classification:  slack_i = 1 - y_i * (w.x_i + b)
+    regression:      slack_i = |y_i - (w.x_i + b)| - epsilon
 
-The projected gradient says when to look; the duality gap, which bounds the distance from the
-best objective, says when to stop.
+with p = 1 or 2. Both are `slack_i = s_i * (t_i - (w.x_i + b)) - epsilon`. In classification the
+sign s_i is y_i, the target t_i is 0 and epsilon is -1. In regression t_i is y_i, and s_i is the
+side on which the document lies, which may change.
+
+The dual has a variable 0 <= alpha_i <= U_i for each document, and w = sum_i alpha_i s_i x_i. Its
+gradient is G_i = D_i alpha_i - slack_i. For p = 1, U_i = C_i and D_i = 0. For p = 2, U_i is
+infinite and D_i = 1 / (2 C_i).
+
+When the projected gradients are small, the solver computes the duality gap. That bounds the
+distance from the best objective, and decides when to stop.
 """
 
 from typing import NamedTuple
@@ -30,58 +37,95 @@ _WORK_PER_CALL = 100_000_000
 _WORK_PER_VISIT = 20
 #: Less work than this takes a few milliseconds, which is not worth giving up for.
 _NEGLIGIBLE_WORK = 3_000_000
+#: The bias is a column of ones, which doubles the squared length of a unit-length document and so
+#: halves every step. In regression it takes only this share of each step, and catches up between
+#: epochs (the proximal point method). The optimum is the same, and is reached in half the epochs.
+_REGRESSION_BIAS_SHARE = 0.05
 # The columns of `_DescentState.documents`, which holds a document's numbers in one cache line.
 _SIGN, _COST, _ALPHA, _NORM = range(4)
 # The places in `_DescentState.counters`.
 _ACTIVE, _EPOCHS, _WORK, _RANDOM = range(4)
 # The places in `_DescentState.limits`. A document at a bound of alpha is set aside if its gradient
 # is above the first or below the second. The gap is checked once the range of the projected
-# gradients is within the third, which then falls to the fourth or lower.
-_ASIDE_ABOVE, _ASIDE_BELOW, _CHECK_WITHIN, _USUAL_CHECK = range(4)
+# gradients is within the third, which then falls to the fourth or lower. A document that
+# is clear of the margin by less than the fifth is called up again.
+_ASIDE_ABOVE, _ASIDE_BELOW, _CHECK_WITHIN, _USUAL_CHECK, _NEAR_MARGIN = range(5)
 
 
 class LinearSolution(NamedTuple):
-    weights: np.ndarray  # float32, with the bias last
+    weights: np.ndarray  # The bias is last.
     epochs: int
     converged: bool
 
 
+class Loss(NamedTuple):
+    """The symbols of the objective above. `of_classes` and `of_values` make one."""
+
+    signs: np.ndarray  # float32
+    costs: np.ndarray  # float64
+    targets: np.ndarray  # float64; empty in classification
+    epsilon: float
+    squared: bool
+
+    @classmethod
+    def of_classes(cls, signs: np.ndarray, costs: np.ndarray, *, squared: bool) -> "Loss":
+        return cls(signs, costs, np.empty(0), -1.0, squared)
+
+    @classmethod
+    def of_values(
+        cls, values: np.ndarray, costs: np.ndarray, *, epsilon: float, squared: bool
+    ) -> "Loss":
+        signs = np.ones(len(values), np.float32)
+        return cls(signs, costs, np.array(values, np.float64), float(epsilon), squared)
+
+    @property
+    def is_regression(self) -> bool:
+        return len(self.targets) > 0
+
+
 class _DescentState(NamedTuple):
-    documents: np.ndarray  # float32, shape (documents, 4)
+    documents: np.ndarray  # shape (documents, 4)
     weights: np.ndarray
     order: np.ndarray  # The active documents come first.
     counters: np.ndarray  # uint64
     limits: np.ndarray  # float64
 
 
-def solve_dual(
-    rows: Rows, signs: np.ndarray, costs: np.ndarray, squared: bool, tol: float, seed: int
-) -> LinearSolution:
+def solve_dual(rows: Rows, loss: Loss, tol: float, seed: int) -> LinearSolution:
     """Solve until the objective is within the share `tol` of the best, or progress is too slow."""
-    documents = np.zeros((rows.height, 4), np.float32)
-    documents[:, _SIGN], documents[:, _COST] = signs, costs
+    # A regression's targets may be of any size, and its predictions are read to more digits.
+    precision = np.float64 if loss.is_regression else np.float32
+    documents = np.zeros((rows.height, 4), precision)
+    documents[:, _SIGN], documents[:, _COST] = loss.signs, loss.costs
     # A rare label starts with its positives and a sample of its negatives, some 20 for each
     # positive. `_check` later calls up the other negatives that matter.
-    order = np.flatnonzero(costs).astype(np.uint32)
-    first = signs[order] > 0
+    order = np.flatnonzero(loss.costs).astype(np.uint32)
+    first = loss.signs[order] > 0
     first[:: min(16, max(1, len(order) // (20 * np.count_nonzero(first) + 200)))] = True
     active = np.count_nonzero(first)
     order[:active] = order[first]
+    # Gradients are in the units of the targets. In classification that is the margin, 1.
+    unit = (float(loss.targets.std()) or 1.0) if loss.is_regression else 1.0
     usual_check = 3 * tol**0.5
+    limits = [0.1, -np.inf, usual_check if active == len(order) else 1, usual_check, 0.03]
     state = _DescentState(
         documents=documents,
-        weights=np.zeros(rows.width + 1, np.float32),
+        weights=np.zeros(rows.width + 1, precision),
         order=order,
         counters=np.array([active, 0, 0, seed], np.uint64),
-        limits=np.array([0.1, -np.inf, usual_check if active == len(order) else 1, usual_check]),
+        limits=unit * np.array(limits),
     )
     one_pass = len(rows.data) + _WORK_PER_VISIT * rows.height
-    budget = max(MAX_PASSES * one_pass, _NEGLIGIBLE_WORK) if squared else 2**62
+    budget = max(MAX_PASSES * one_pass, _NEGLIGIBLE_WORK) if loss.squared else 2**62
+    max_epochs = MAX_EPOCHS
+    if loss.is_regression and not loss.squared:
+        # Its last epochs visit only the few documents on the tube's edge, so limit work instead.
+        budget, max_epochs = max(MAX_EPOCHS * one_pass, 10 * _NEGLIGIBLE_WORK), 2**62
     counters, converged = state.counters, False
-    while not converged and counters[_EPOCHS] < MAX_EPOCHS and counters[_WORK] < budget:
+    while not converged and counters[_EPOCHS] < max_epochs and counters[_WORK] < budget:
         checkpoint()
         until = min(int(counters[_WORK]) + _WORK_PER_CALL, budget)
-        converged = _descend(rows, state, squared, tol, until)
+        converged = _descend(rows, loss, state, tol, until, max_epochs)
     return LinearSolution(state.weights, int(counters[_EPOCHS]), converged)
 
 
@@ -94,10 +138,19 @@ def _dot(rows: Rows, i: int, weights: np.ndarray) -> float:
 
 
 @inlined
-def _add(rows: Rows, i: int, factor: np.float32, weights: np.ndarray) -> None:
+def _add(rows: Rows, i: int, factor: float, bias_share: float, weights: np.ndarray) -> None:
     for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
         weights[rows.indices[at]] += factor * rows.data[at]
-    weights[rows.width] += factor
+    weights[rows.width] += factor * bias_share
+
+
+@inlined
+def _bias_shortfall(state: _DescentState) -> float:
+    """How far the bias is below `sum_i alpha_i s_i`, which it equals at the optimum."""
+    total = -np.float64(state.weights[-1])
+    for i in range(len(state.documents)):
+        total += state.documents[i, _ALPHA] * state.documents[i, _SIGN]
+    return total
 
 
 @inlined
@@ -112,11 +165,16 @@ def _shuffle(order: np.ndarray, count: int, counters: np.ndarray) -> None:
 
 
 @vectorized
-def _descend(rows: Rows, state: _DescentState, squared: bool, tol: float, until: int) -> bool:
+def _descend(
+    rows: Rows, loss: Loss, state: _DescentState, tol: float, until: int, max_epochs: int
+) -> bool:
     """Run epochs until the gap closes (True) or the work done reaches `until` (False)."""
     documents, weights, order, counters, limits = state
+    _, _, targets, epsilon, squared = loss
+    bias_share = np.float32(_REGRESSION_BIAS_SHARE if len(targets) else 1)
     active, work = int(np.int64(counters[_ACTIVE])), int(np.int64(counters[_WORK]))
-    while work < until and counters[_EPOCHS] < MAX_EPOCHS:
+    while work < until and counters[_EPOCHS] < max_epochs:
+        work += _WORK_PER_VISIT
         _shuffle(order, active, counters)
         highest, lowest, at = 0.0, 0.0, 0
         while at < active:
@@ -132,7 +190,12 @@ def _descend(rows: Rows, state: _DescentState, squared: bool, tol: float, until:
             work += rows.indptr[i + 1] - rows.indptr[i] + _WORK_PER_VISIT
             sign, cost, alpha = documents[i, _SIGN], documents[i, _COST], documents[i, _ALPHA]
             ridge, upper = (0.5 / cost, np.inf) if squared else (0.0, np.float64(cost))
-            gradient = sign * _dot(rows, i, weights) - 1 + ridge * alpha
+            error = np.float64(_dot(rows, i, weights))
+            if len(targets):
+                error -= targets[i]
+                if alpha == 0 and sign * error > 0:  # It lies on the other side of the tube now.
+                    sign = documents[i, _SIGN] = -sign
+            gradient = sign * error + epsilon + ridge * alpha
             if (alpha == 0 and gradient > limits[_ASIDE_ABOVE]) or (
                 alpha == upper and gradient < limits[_ASIDE_BELOW]
             ):
@@ -144,20 +207,28 @@ def _descend(rows: Rows, state: _DescentState, squared: bool, tol: float, until:
                 continue
             highest, lowest = max(highest, gradient), min(lowest, gradient)
             if documents[i, _NORM] == 0:
-                norm = np.float32(1)
+                norm = np.float32(bias_share)
                 for entry in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
                     norm += rows.data[entry] * rows.data[entry]
                 documents[i, _NORM] = norm
             step = gradient / (documents[i, _NORM] + ridge)
+            beyond = step - alpha - 2 * epsilon / (documents[i, _NORM] + ridge)
+            if len(targets) and beyond > 0:  # The step goes through 0, to the other side.
+                documents[i, _SIGN], documents[i, _ALPHA] = -sign, min(beyond, upper)
+                _add(rows, i, -(documents[i, _ALPHA] + alpha) * sign, bias_share, weights)
+                continue
             documents[i, _ALPHA] = min(max(alpha - step, 0.0), upper)
-            _add(rows, i, (documents[i, _ALPHA] - alpha) * sign, weights)
+            _add(rows, i, (documents[i, _ALPHA] - alpha) * sign, bias_share, weights)
         counters[_EPOCHS] += 1
+        if len(targets):  # The bias catches up on its share of what it still lacks.
+            work += len(documents)
+            weights[-1] += bias_share * _bias_shortfall(state)
         # Setting documents aside sooner than the paper does is safe, as `_check` looks at all.
         limits[_ASIDE_ABOVE] = highest / 4 if highest > 0 else np.inf
         limits[_ASIDE_BELOW] = lowest if lowest < 0 else -np.inf
         if highest - lowest <= limits[_CHECK_WITHIN]:
             work += len(rows.data)
-            gap, active = _check(rows, state, squared)
+            gap, active = _check(rows, loss, state)
             if gap <= tol:
                 return True
             limits[_ASIDE_ABOVE], limits[_ASIDE_BELOW] = np.inf, -np.inf
@@ -167,20 +238,25 @@ def _descend(rows: Rows, state: _DescentState, squared: bool, tol: float, until:
 
 
 @inlined
-def _check(rows: Rows, state: _DescentState, squared: bool) -> tuple[float, int]:
+def _check(rows: Rows, loss: Loss, state: _DescentState) -> tuple[float, int]:
     """The relative duality gap, and how many documents are active once all have had a look."""
     documents, weights, order = state.documents, state.weights, state.order
     primal, gap, active = 1e-30, 0.0, 0
+    if len(loss.targets):
+        gap = _bias_shortfall(state) ** 2 / 2
     for j in range(len(weights)):
         primal += 0.5 * weights[j] * weights[j]
     for i in range(len(documents)):
         cost, alpha = documents[i, _COST], documents[i, _ALPHA]
         if cost > 0:
-            slack = 1.0 - documents[i, _SIGN] * _dot(rows, i, weights)
-            loss = cost * max(slack, 0.0) * (slack if squared else 1.0)
-            primal += loss
-            gap += loss - alpha * slack + (alpha * alpha / (4 * cost) if squared else 0.0)
-            if alpha > 0 or slack > -0.03:  # It is on or near the margin.
+            error = _dot(rows, i, weights) - (loss.targets[i] if len(loss.targets) else 0.0)
+            slack = -documents[i, _SIGN] * error - loss.epsilon
+            # In regression the document may have crossed to the other side since its last step.
+            violation = abs(error) - loss.epsilon if len(loss.targets) else slack
+            penalty = cost * max(violation, 0.0) * (violation if loss.squared else 1.0)
+            primal += penalty
+            gap += penalty - alpha * slack + (alpha * alpha / (4 * cost) if loss.squared else 0.0)
+            if alpha > 0 or violation > -state.limits[_NEAR_MARGIN]:
                 order[active] = i
                 active += 1
     return gap / primal, active

@@ -8,7 +8,7 @@ import numpy as np
 
 from textsvm.numerics.rows import Rows, offsets, stack
 from textsvm.numerics.simd import LANES
-from textsvm.svm.linear.dual import LinearSolution, solve_dual
+from textsvm.svm.linear.dual import LinearSolution, Loss, solve_dual
 from textsvm.svm.linear.dual_lanes import solve_together
 from textsvm.svm.linear.primal import solve_l1, solve_newton
 from textsvm.svm.one_vs_rest import (
@@ -72,6 +72,12 @@ def fit_linear(
     )
 
 
+def solve_l2(rows: Rows, loss: Loss, tol: float, seed: int) -> LinearSolution:
+    """One classifier or regression: by dual coordinate descent and, if that stalls, by Newton."""
+    solution = solve_dual(rows, loss, tol, seed)
+    return solution if solution.converged else solve_newton(rows, loss, tol, start=solution)
+
+
 def _suits_lanes(problem: Problem) -> bool:
     """Whether the labels would fill half the lanes or more, and all see the same columns."""
     if problem.label_count < LANES // 2 or problem.rows.width > _WIDEST_FOR_LANES:
@@ -81,11 +87,8 @@ def _suits_lanes(problem: Problem) -> bool:
 
 
 def _fit_l2(binary: BinaryProblem, *, C: float, squared: bool, tol: float) -> _LabelFit:
-    rows, signs, costs = binary.rows, binary.signs, binary.costs(C)
-    solution = solve_dual(rows, signs, costs, squared, tol, binary.problem.seed)
-    if not solution.converged:
-        solution = solve_newton(rows, signs, costs, squared, tol, start=solution)
-    return _kept(binary.problem, solution, binary.view)
+    loss = Loss.of_classes(binary.signs, binary.costs(C), squared=squared)
+    return _kept(binary.problem, solve_l2(binary.rows, loss, tol, binary.problem.seed), binary.view)
 
 
 def _fit_in_lanes(group: list[BinaryProblem], *, C: float, tol: float) -> list[_LabelFit]:

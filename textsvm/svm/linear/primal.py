@@ -16,7 +16,7 @@ import numpy as np
 from textsvm.numerics.jit import vectorized
 from textsvm.numerics.rows import Rows
 from textsvm.runtime.parallel import checkpoint
-from textsvm.svm.linear.dual import MAX_EPOCHS, LinearSolution
+from textsvm.svm.linear.dual import MAX_EPOCHS, LinearSolution, Loss
 
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -79,32 +79,30 @@ def _sweep(
     return gain
 
 
-def solve_newton(
-    rows: Rows,
-    signs: np.ndarray,
-    costs: np.ndarray,
-    squared: bool,
-    tol: float,
-    start: LinearSolution,
-) -> LinearSolution:
+def solve_newton(rows: Rows, loss: Loss, tol: float, start: LinearSolution) -> LinearSolution:
     """Improve a solution that has not converged."""
     from scipy.optimize import minimize
-    from scipy.sparse import hstack
+    from scipy.sparse import hstack, vstack
     from threadpoolctl import threadpool_limits
 
-    # Each row times its sign, and a 1 for the bias, so that `margins @ w` is `y * (w.x + b)`.
+    # The slacks are `wanted - margins @ w`, where w ends in the bias.
     margins = hstack([rows.to_scipy(), np.ones((rows.height, 1))], "csr", np.float64)
-    margins.data *= np.repeat(signs, np.diff(margins.indptr))
+    costs, squared, wanted = loss.costs, loss.squared, np.ones(rows.height)
+    if loss.is_regression:  # Each document has a slack on either side of the tube.
+        margins, costs = vstack([margins, -margins], "csr"), np.tile(costs, 2)
+        wanted = np.concatenate([loss.targets, -loss.targets]) - loss.epsilon
+    else:
+        margins.data *= np.repeat(loss.signs, np.diff(margins.indptr))
     # Solving for `weights / unit` evens out columns of very different sizes.
     unit = 1 / np.maximum(abs(margins).max(axis=0).toarray().ravel(), 1)
     margins.data *= unit[margins.indices]
 
     def objective(scaled: np.ndarray, corner: float) -> tuple[float, np.ndarray]:
         checkpoint()
-        slack, weights = np.maximum(1 - margins @ scaled, 0), scaled * unit
+        slack, weights = np.maximum(wanted - margins @ scaled, 0), scaled * unit
         slope = 2 * slack if squared else np.minimum(slack / corner, 1)
-        loss = slack**2 if squared else slope * (slack - corner * slope / 2)
-        return weights @ weights / 2 + costs @ loss, weights * unit - margins.T @ (costs * slope)
+        losses = slack**2 if squared else slope * (slack - corner * slope / 2)
+        return weights @ weights / 2 + costs @ losses, weights * unit - margins.T @ (costs * slope)
 
     # Only documents on the curved part of the loss are in the Hessian, and they are often few.
     # They are picked once for each point, at which the Hessian is then applied many times.
@@ -114,7 +112,7 @@ def solve_newton(
         nonlocal point, part, bend
         checkpoint()
         if not np.array_equal(point, here := np.append(scaled, corner)):
-            slack = 1 - margins @ scaled
+            slack = wanted - margins @ scaled
             curved = slack > 0 if squared else (slack > 0) & (slack < corner)
             point, part = here, margins[curved]
             bend = costs[curved] * (2 if squared else 1 / corner)
@@ -133,6 +131,8 @@ def solve_newton(
     method = {"method": "trust-ncg", "jac": True, "hessp": hessian_times, "options": options}
     # Threads of BLAS would fight those of other labels, and their number is one global setting.
     with _ONE_AT_A_TIME, threadpool_limits(1):
-        for corner in [1.0] if squared else np.geomspace(1, tol / 2, 5):
+        for corner in [1.0] if squared else np.abs(wanted).mean() * np.geomspace(1, tol / 2, 5):
             scaled = minimize(objective, scaled, (corner,), callback=stop_if_close, **method).x
-    return LinearSolution((scaled * unit).astype(np.float32), start.epochs, close(scaled, corner))
+    return LinearSolution(
+        (scaled * unit).astype(start.weights.dtype), start.epochs, close(scaled, corner)
+    )
