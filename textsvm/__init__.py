@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 from textsvm.errors import TextSVMError
 
 if TYPE_CHECKING:
+    from textsvm.estimators.images import image_shifts
     from textsvm.estimators.kernel_classifier import KernelSVM
     from textsvm.estimators.linear_classifier import LinearSVM
+    from textsvm.estimators.one_class import OneClassSVM
+    from textsvm.estimators.regressors import KernelSVR, LinearSVR
     from textsvm.estimators.sparse_classifier import SparseSVM
     from textsvm.estimators.text_classifier import TextClassifier, load
     from textsvm.estimators.vectorizer import TextVectorizer
+    from textsvm.estimators.virtual import VirtualSVM
     from textsvm.experiment import run
     from textsvm.labelling.calls import audit, suggest
     from textsvm.web.label_page.launching import label
@@ -18,12 +22,17 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "KernelSVM",
+    "KernelSVR",
     "LinearSVM",
+    "LinearSVR",
+    "OneClassSVM",
     "SparseSVM",
     "TextClassifier",
     "TextSVMError",
     "TextVectorizer",
+    "VirtualSVM",
     "audit",
+    "image_shifts",
     "label",
     "load",
     "run",
@@ -33,11 +42,16 @@ __all__ = [
 # Imported on first use, so that the command line never pays for scikit-learn.
 _HOMES = {
     "KernelSVM": "estimators.kernel_classifier",
+    "KernelSVR": "estimators.regressors",
     "LinearSVM": "estimators.linear_classifier",
+    "LinearSVR": "estimators.regressors",
+    "OneClassSVM": "estimators.one_class",
     "SparseSVM": "estimators.sparse_classifier",
     "TextClassifier": "estimators.text_classifier",
     "TextVectorizer": "estimators.vectorizer",
     "audit": "labelling.calls",
+    "VirtualSVM": "estimators.virtual",
+    "image_shifts": "estimators.images",
     "label": "web.label_page.launching",
     "load": "estimators.text_classifier",
     "run": "experiment",

@@ -1,0 +1,144 @@
+"""Virtual support vectors (Schölkopf, Burges and Vapnik, 1996)."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from textsvm.errors import ConfigError, DataError
+from textsvm.estimators import checks
+from textsvm.estimators.kernel_classifier import KernelSVM
+from textsvm.numerics.rows import require_sound
+
+#: The linear solver leaves support vectors up to about this far outside the margin.
+_ON_THE_MARGIN = 0.01
+
+
+class VirtualSVM(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Trains an SVM, changes its support vectors in ways that keep their labels, and retrains.
+
+    The second SVM learns from the support vectors and their transformed copies alone. That teaches
+    it nearly as much as transforming every sample would, at a fraction of the cost.
+
+    Parameters
+    ----------
+    estimator : an SVM that sets each class against the rest, or a pipeline that ends in one.
+        None is `KernelSVM()`.
+    transformations : functions. Each takes some samples, as a matrix or a list of texts, and
+        returns a changed copy of each, in the same form and order.
+
+    Attributes
+    ----------
+    first_estimator_, estimator_ : the SVM of the samples as given, and the final one.
+    support_ : the numbers of the samples that were transformed.
+    classes_ : as in `estimator_`.
+    """
+
+    def __init__(
+        self, estimator: Any = None, transformations: Sequence[Callable[[Any], Any]] = ()
+    ) -> None:
+        self.estimator = estimator
+        self.transformations = transformations
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if not isinstance(self.transformations, Sequence) or not all(
+            map(callable, self.transformations)
+        ):
+            raise ConfigError("VirtualSVM: transformations should be a list of functions.")
+        self.first_estimator_ = self._fitted(X, y, sample_weight)
+        self.classes_ = self.first_estimator_.classes_
+        labels = y.toarray() if sparse.issparse(y) else np.asarray(y)
+        self.support_ = _support(self.first_estimator_, X, labels)
+        originals = _take(X, self.support_)
+        parts = [originals, *(_transformed(each, originals) for each in self.transformations)]
+        origins = np.tile(self.support_, len(parts))
+        weights = checks.sample_weights(sample_weight, len(labels))
+        virtual = _joined(parts)
+        del parts
+        self.estimator_ = self._fitted(
+            virtual, labels[origins], None if weights is None else weights[origins]
+        )
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.decision_function(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_.predict(X)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
+    def _template(self) -> Any:
+        return KernelSVM() if self.estimator is None else self.estimator
+
+    def _fitted(self, X: Any, y: Any, weights: Any) -> Any:
+        options = {} if weights is None else {"sample_weight": weights}
+        return clone(self._template()).fit(X, y, **options)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self._template())
+        tags.input_tags, tags.classifier_tags = inner.input_tags, inner.classifier_tags
+        return tags
+
+
+def _support(svm: Any, X: Any, labels: np.ndarray) -> np.ndarray:
+    """The samples that any of the machines rests on: those on its margin, or inside it."""
+    if hasattr(svm, "support_"):
+        return np.sort(svm.support_)
+    scores = svm.decision_function(X).reshape(len(labels), -1)
+    has_label = labels.reshape(len(labels), -1)
+    if has_label.shape[1] == 1:  # Classes. Two have one machine, which is the second's.
+        has_label = has_label == svm.classes_[-scores.shape[1] :]
+    margins = np.where(has_label, scores, -scores)
+    return np.flatnonzero(margins.min(axis=1) <= 1 + _ON_THE_MARGIN)
+
+
+def _take(X: Any, samples: np.ndarray) -> Any:
+    """A sparse matrix, a data frame, a list of texts, or else an array."""
+    if sparse.issparse(X):
+        return X.tocsr()[samples]
+    if hasattr(X, "iloc") and X.ndim == 2:
+        return X.iloc[samples]
+    if isinstance(X, list | tuple) and isinstance(X[0], str):
+        return [X[i] for i in samples]
+    taken = np.asarray(X)[samples]
+    return taken.tolist() if taken.ndim == 1 else taken
+
+
+def _transformed(transformation: Callable[[Any], Any], originals: Any) -> Any:
+    changed = transformation(originals.copy())  # It may work in place.
+    require_sound(changed)
+    given, returned = (_shape(samples) for samples in (originals, changed))
+    if returned != given:
+        raise DataError(
+            f"The transformation {transformation!r} was given samples of the shape {given} and "
+            f"returned {returned}. It should return one changed copy of each."
+        )
+    return changed
+
+
+def _shape(samples: Any) -> tuple[int, ...]:
+    is_texts = isinstance(samples, list) and samples and isinstance(samples[0], str)
+    return (len(samples),) if is_texts else np.shape(samples)
+
+
+def _joined(parts: list[Any]) -> Any:
+    first = parts[0]
+    if isinstance(first, list):
+        return list(chain.from_iterable(parts))
+    if sparse.issparse(first):
+        return sparse.vstack([sparse.csr_matrix(part) for part in parts], "csr")
+    if hasattr(first, "iloc"):
+        import pandas as pd
+
+        return pd.concat([pd.DataFrame(part, columns=first.columns) for part in parts])
+    return np.concatenate(parts)
