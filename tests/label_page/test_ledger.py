@@ -14,6 +14,7 @@ from textsvm.errors import TextSVMError
 from textsvm.labelling.pool import Pool
 from textsvm.labelling.store import LabelStore
 from textsvm.web.label_page.ledger import Ledger
+from textsvm.web.label_page.row_matching import document_of
 from textsvm.web.label_page.spot_checks import SpotChecks
 
 STORES = Path(__file__).parents[1] / "labelling" / "stores"
@@ -50,6 +51,9 @@ def test_the_answers_of_a_store_of_version_1_find_their_rows(reopen, tmp_path):
         "T7": (),
     }
     assert (ledger.names, ledger.notices) == (["billing", "delivery", "حساب"], [])
+    # Today's digest of a row's cells is still the stored one.
+    pool = Pool.open(STORES / "1.csv", load_config({}))
+    assert document_of(pool, 1).cells == ledger.steps[1].answers[0].document.cells
 
 
 @given(st.permutations(range(8)), st.sampled_from(["none", "kept", "renumbered"]))

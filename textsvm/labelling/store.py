@@ -56,7 +56,7 @@ class StoredDocument:
 
     id: str
     text: str
-    #: A digest of all the row's cells but its labels.
+    #: A digest of all the row's cells but its id and its labels.
     cells: str
     #: None until it has been stored.
     number: int | None = None

@@ -62,7 +62,7 @@ def _digest(pool: Pool, row: int) -> str:
     cells = [
         as_text(column[row]).strip()
         for name, column in pool.columns.items()
-        if name not in pool.layout.label_columns
+        if name not in (*pool.layout.label_columns, pool.layout.id_column)
     ]
     joined = "\0".join(sorted(filter(None, cells))) or pool.texts[row]
     return hashlib.blake2b(joined.encode(errors="replace"), digest_size=16).hexdigest()
