@@ -7,14 +7,17 @@ import sys
 import numpy as np
 import pytest
 
-from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.dataset import Dataset, read_training
 from textsvm.categorize.training import train
 from textsvm.cli import main
 from textsvm.config import load_config
 from textsvm.corpus import open_corpus
 from textsvm.errors import TextSVMError
 from textsvm.files.storage import replacing
+from textsvm.numerics.rows import as_rows, from_mask
 from textsvm.runtime import cluster, parallel
+from textsvm.svm.problem import Problem
+from textsvm.svm.trees.growing import grow_forest
 
 distributed = pytest.importorskip("distributed")
 LOCAL = {
@@ -137,3 +140,34 @@ def test_another_version_of_dask_is_refused(workers, monkeypatch):
     monkeypatch.setattr(distributed.Client, "get_versions", with_an_old_scheduler)
     with pytest.raises(TextSVMError, match=r"the scheduler has Dask 2020\.1"):
         cluster.connected(workers.scheduler_address).__enter__()
+
+
+def test_a_distributed_fit_outlives_a_worker(workers, shards, reuters, monkeypatch):
+    changes = {"validation.folds": "none", "select.k": "all", "model.tol": 1e-5}
+
+    def scores(changes):
+        settings = load_config({}, changes)
+        model = train(read_training(shards, settings)[0], settings).model
+        return model.scores(reuters.test_texts[:50])
+
+    run, rounds = cluster._Workers.run, []
+
+    def sabotaged(pool, function, arguments):
+        rounds.append(function)
+        if len(rounds) == 8:
+            list(run(pool, os._exit, {min(arguments): 1}))
+        return run(pool, function, arguments)
+
+    monkeypatch.setattr(cluster._Workers, "run", sabotaged)
+    with cluster.connected(workers.scheduler_address):
+        spread_out = scores(changes | {"model.distributed": True})
+    assert len(rounds) > 8 and spread_out == pytest.approx(scores(changes), abs=0.01)
+
+
+def test_workers_grow_the_label_trees_of_one_machine(workers):
+    random = np.random.default_rng(0)
+    members = from_mask(random.random((150, 400)) < 0.02)
+    problem = Problem(as_rows(random.random((400, 30))), members)
+    with cluster.connected(workers.scheduler_address):
+        spread_out = grow_forest(problem, trees=1)
+    assert all(map(np.array_equal, spread_out, grow_forest(problem, trees=1)))

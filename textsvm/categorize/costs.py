@@ -1,5 +1,6 @@
 """The memory and work that training will take, estimated before any term is counted."""
 
+from dataclasses import replace
 from math import inf
 
 from textsvm.categorize.dataset import Dataset
@@ -7,7 +8,7 @@ from textsvm.categorize.splits import MOST_SCORES, ValidationPlan
 from textsvm.categorize.tree_choice import tree_count
 from textsvm.config import Settings
 from textsvm.runtime import memory
-from textsvm.runtime.parallel import cluster, thread_count
+from textsvm.runtime.parallel import thread_count
 from textsvm.svm.linear.linear_svm import MAX_WEIGHTS
 
 #: A label tree counts as the work of this many labels.
@@ -31,6 +32,7 @@ def require_memory(dataset: Dataset, settings: Settings) -> None:
         "Use shorter text.ngrams, no text.char_ngrams, no weighting.scale, a smaller select.k, "
         "model.trees for many labels, fewer documents, or --cluster."
     )
+    dataset = replace(dataset, stands_in=False)  # Only what this machine is to hold counts.
     memory.require(
         _bytes(dataset, dataset, settings, thread_count()),
         f"Training on {len(dataset):,} documents and {len(dataset.labels):,} labels",
@@ -61,9 +63,9 @@ def price(
     sample, allowance = plan.dataset, _FREE_BUDGETS * budget
     # A fixed number of threads, so that every machine makes the same choice.
     needed = _bytes(dataset, sample, settings, threads=2)
-    if not cluster.get() and not memory.fits(needed):
+    if not dataset.stands_in and not memory.fits(needed):
         return inf
-    work = _work(sample, settings, fits=1) * len(dataset) / len(sample)
+    work = _work(sample, settings, fits=1) * dataset.training_size / len(sample)
     excess = (work + _WORK_PER_GIGABYTE * needed / 1e9) / allowance - 1
     if excess > 0 and validation_cost(plan, settings) > allowance:
         return 1 + _PRICE * excess  # Even finding out would cost too much.
@@ -79,7 +81,8 @@ def _work(dataset: Dataset, settings: Settings, fits: float, dense_columns: int 
 
 def _bytes(dataset: Dataset, sample: Dataset, settings: Settings, threads: int) -> float:
     """For training on `dataset`, judged by the words of a sample of it."""
-    labels, entries = len(dataset.labels), _entries(sample, settings) * len(dataset) / len(sample)
+    labels = len(dataset.labels)
+    entries = _entries(sample, settings) * dataset.training_size / len(sample)
     # An entry has a column and a value, of four bytes each, once as a count and once weighted.
     matrices, places = 16 * entries, labels
     if trees := tree_count(dataset, settings):

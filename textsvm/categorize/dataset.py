@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textsvm.categorize.corpus_sample import draw_sample
 from textsvm.categorize.level_finding import LevelledLabels, find_levels, label_alike
 from textsvm.categorize.levels import Levels
 from textsvm.categorize.scanning import read_documents
@@ -14,9 +15,12 @@ from textsvm.config import Settings
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import Corpus, Expected, open_corpus
 from textsvm.corpus.survey import open_for_training
+from textsvm.errors import ConfigError
 from textsvm.evaluation.folds import united
 from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import Rows
+from textsvm.runtime.memory import NotEnoughMemory
+from textsvm.runtime.parallel import cluster
 from textsvm.text.copies import find_copies, fingerprints
 
 
@@ -43,6 +47,10 @@ class Dataset:
     unlabelled: Corpus | None = None
     #: None if the labels are flat.
     levels: Levels | None = None
+    #: How many documents the corpus has, of which these may be a part.
+    corpus_size: int = 0
+    #: Whether these are a sample that stands in for a corpus which a cluster is to train on.
+    stands_in: bool = False
 
     @classmethod
     def read(
@@ -76,11 +84,17 @@ class Dataset:
             dates=np.array(whole.dates) if whole.dates else None,
             notices=[*corpus.notices, *labelling.notices, *found.notices],
             levels=found.levels,
+            corpus_size=len(whole.ids),
             text=settings.text,
         )
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def training_size(self) -> int:
+        """How many documents a model of this dataset learns from."""
+        return self.corpus_size if self.stands_in else len(self)
 
     @property
     def label_sizes(self) -> np.ndarray:
@@ -105,6 +119,7 @@ class Dataset:
             given_groups=None if self.given_groups is None else self.given_groups[rows],
             dates=None if self.dates is None else self.dates[rows],
             weights=None if self.weights is None else self.weights[rows],
+            stands_in=False,
         )
 
     @cached_property
@@ -145,9 +160,43 @@ def read_training(
 ) -> tuple[Dataset, Dataset | None]:
     """The training documents, and those of `data.validation` if there are any."""
     labelled, unlabelled = open_for_training(source, settings.data.of_part("train"))
-    training = replace(Dataset.read(labelled, settings), unlabelled=unlabelled)
+    training = _read_whole_or_sample(labelled, unlabelled, settings)
     held = settings.data.validation
     return training, training.read_alike(held, settings, "validation") if held else None
+
+
+def distribution_obstacle(corpus: Corpus, settings: Settings) -> str | None:
+    """Why a cluster's workers could not keep this corpus's vectors. None if they could."""
+    if not cluster.get():
+        return "it needs a cluster (--cluster)"
+    if not settings.model.is_usual_svm:
+        return "it needs a linear SVM with the squared_hinge loss and penalty l2"
+    if corpus.layout.feature_columns or corpus.layout.embeddings:
+        return "it takes no other columns and no vectors beside the texts"
+    return None
+
+
+def may_distribute(corpus: Corpus, settings: Settings) -> bool:
+    return bool(settings.model.distributed) and not distribution_obstacle(corpus, settings)
+
+
+def _read_whole_or_sample(corpus: Corpus, unlabelled: Corpus | None, settings: Settings) -> Dataset:
+    if settings.model.distributed is not True:
+        try:
+            return replace(Dataset.read(corpus, settings), unlabelled=unlabelled)
+        except NotEnoughMemory:
+            if not may_distribute(corpus, settings):
+                raise
+    if obstacle := distribution_obstacle(corpus, settings):
+        raise ConfigError(f"model.distributed: {obstacle}.")
+    sample = draw_sample(corpus, settings.seed)
+    return replace(
+        Dataset.read(sample.corpus, settings),
+        corpus=corpus,
+        positions=sample.positions,
+        corpus_size=sample.whole_size,
+        stands_in=True,
+    )
 
 
 def _numbered(groups: Sequence[str]) -> np.ndarray:

@@ -41,6 +41,7 @@ _ID_LENGTH = 16
 #: What a model does not need, and which could name the trainer's files.
 _LEFT_OUT: dict[str, Any] = {
     "data": {"train", "test", "validation", "vectors"},
+    "model": {"distributed"},
     **dict.fromkeys(["search", "compare", "report"], True),
 }
 

@@ -90,10 +90,13 @@ def _read(corpus: Corpus, text: TextSettings) -> tuple[list[Batch], Tokens]:
 
 
 def _scan_on_workers(corpus: Corpus, text: TextSettings) -> _Scanned:
-    whole = _Scanned()
+    whole, words = _Scanned(), 0
     for part, notices in spread(_scan_shard, (corpus, text), range(len(corpus.shards))):
         whole.batches.extend(part.batches)
         whole.pieces.extend(part.pieces)
+        words += sum(len(piece.stream) for piece in part.pieces)
+        words += sum(len(b.documents.data) for b in part.batches if isinstance(b.documents, Rows))
+        _require_room_for(words)
         for notice in notices:
             notify(corpus.notices, notice)
     return whole
@@ -121,9 +124,17 @@ def _scan(corpus: Corpus, text: TextSettings, shard: Shard) -> _Scanned:
     for piece in threaded(partial(scan, text), texts()):
         scanned.pieces.append(piece)
         words += len(piece.stream)
-        remedy = "Train on a sample of the documents, or set text.strip to shorten them."
-        memory.require(4 * words, f"Counting the first {words:,} words", remedy)
+        _require_room_for(words)
     return scanned
+
+
+def _require_room_for(words: int) -> None:
+    """Merging takes four bytes a word. Where a cluster can take over, all training must fit."""
+    memory.require(
+        (16 if cluster.get() else 4) * words,
+        f"Counting the first {words:,} words",
+        "Train on a sample of the documents, set text.strip to shorten them, or use --cluster.",
+    )
 
 
 def _joined_label_columns(batches: Sequence[Batch]) -> list[list] | None:

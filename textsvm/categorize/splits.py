@@ -61,6 +61,10 @@ class ValidationPlan:
 
 def split_off_test(dataset: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
     """A part to train on, and about `share` of the documents to measure on."""
+    if dataset.stands_in:
+        raise DataError(
+            f"{dataset.corpus.name}: a distributed fit learns from all of it. Give data.test."
+        )
     held = _held_out(dataset, share, seed)
     if held.all() or not held.any():
         raise DataError(
@@ -80,6 +84,8 @@ def plan_validation(
     if validation_set is not None:
         return ValidationPlan(dataset, origins, [], "the validation set", validation_set)
     sample, of_what = _SEARCH_SAMPLE if _searches(settings) else _SAMPLE, ""
+    if dataset.stands_in:
+        of_what = f" of a sample of {len(dataset):,}"
     places, trees = len(dataset.labels), tree_count(dataset, settings)
     if trees:
         sample, places = max(sample, _SAMPLE_PER_LABEL * places), settings.model.places(places)

@@ -10,7 +10,8 @@ from textsvm.categorize.calibration import Calibration, calibrate
 from textsvm.categorize.candidates import Validated, choose_settings
 from textsvm.categorize.column_advice import column_advice
 from textsvm.categorize.costs import is_large, require_memory
-from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.dataset import Dataset, distribution_obstacle, may_distribute
+from textsvm.categorize.distributed_fit import fit_distributed
 from textsvm.categorize.drift import usual_answers
 from textsvm.categorize.familiarity_cuts import learn_familiarity
 from textsvm.categorize.learners import find_learner
@@ -31,6 +32,7 @@ from textsvm.corpus.messages import quoted, some
 from textsvm.encoders.encoder_folder import open_encoder
 from textsvm.errors import ConfigError, DataError
 from textsvm.evaluation.scores import BestScores, label_count
+from textsvm.runtime.memory import NotEnoughMemory
 from textsvm.runtime.progress import stage
 
 #: With this many labels, a column in which nearly every document has its own holds no labels.
@@ -90,7 +92,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
     pipeline, learned = _fit_all(taught.dataset, settings)
     summary = TrainingSummary(
         pipeline=settings.name,
-        documents=len(dataset),
+        documents=dataset.training_size,
         terms=pipeline.columns_in_use,
         chosen=found.changes if found else {},
         quality=trust.quality,
@@ -138,6 +140,11 @@ def _check(dataset: Dataset, settings: Settings) -> None:
     if len(dataset.labels) < (1 if dataset.multilabel else 2):
         found = f"only the label '{dataset.labels[0]}'" if dataset.labels else "no labels"
         raise DataError(f"{dataset.corpus.name}: the documents have {found}. Two are needed.")
+    if dataset.stands_in and tree_count(dataset, settings):
+        raise ConfigError(
+            f"{dataset.corpus.name}: label trees need all vectors on one machine, and so cannot be "
+            "distributed. Use a machine with more memory, fewer documents, or model.trees=0."
+        )
     if len(dataset.labels) > max(_SUSPECT_LABELS, 0.9 * len(dataset.targets.indices)):
         raise DataError(
             f"{dataset.corpus.name}: there are {len(dataset.labels):,} different labels "
@@ -176,19 +183,41 @@ def _learn_trust(
 
 
 def _fit_all(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Learned]:
-    require_memory(dataset, settings)
-    large = is_large(dataset, settings)
-    inputs = TrainingInputs.of(dataset, settings)
-    if large:  # The tokens go, and the counts become the vectors, so one matrix is all there is.
-        dataset.documents.forget()
-    with stage("Training"):
-        pipeline, learned = fit_pipeline(inputs, settings, consume=large)
+    fit = fit_distributed if _needs_the_cluster(dataset, settings) else _fit_here
+    pipeline, learned = fit(dataset, settings)
     if not pipeline.columns_in_use:
         raise DataError(
             f"{dataset.corpus.name}: no term is left to learn from. Check the text column, "
             "or loosen text.stop_words, text.min_df and text.max_df."
         )
     return pipeline, learned
+
+
+def _needs_the_cluster(dataset: Dataset, settings: Settings) -> bool:
+    """Raises if the job fits neither this machine nor a cluster."""
+    if dataset.stands_in:
+        if obstacle := distribution_obstacle(dataset.corpus, settings):  # A search's choice.
+            raise ConfigError(f"model.distributed: {obstacle}.")
+        return True
+    try:
+        require_memory(dataset, settings)
+    except NotEnoughMemory:
+        is_whole = len(dataset) == dataset.corpus_size and dataset.weights is None
+        trees = tree_count(dataset, settings)
+        if trees or not (is_whole and may_distribute(dataset.corpus, settings)):
+            raise
+        dataset.documents.forget()
+        return True
+    return False
+
+
+def _fit_here(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Learned]:
+    large = is_large(dataset, settings)
+    inputs = TrainingInputs.of(dataset, settings)
+    if large:  # The tokens go, and the counts become the vectors, so one matrix is all there is.
+        dataset.documents.forget()
+    with stage("Training"):
+        return fit_pipeline(inputs, settings, consume=large)
 
 
 def _search_notices(found: SearchResult[Validated] | None) -> Iterator[str]:

@@ -13,7 +13,7 @@ def tree_count(dataset: Dataset, settings: Settings) -> int:
     asked = settings.model.trees
     obstacle = _needs_every_score(dataset, settings)
     if asked == "auto":
-        suits = settings.model.suits_trees and not obstacle
+        suits = settings.model.is_usual_svm and not obstacle
         return USUAL_TREES if suits and len(dataset.labels) > MANY_LABELS else 0
     if asked and obstacle:
         raise ConfigError(

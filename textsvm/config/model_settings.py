@@ -90,6 +90,11 @@ class ModelSettings(_KernelKeys):
     best_labels: Annotated[Count, Field(ge=2, le=1000)] | None = Field(
         None, description="How many labels of each document the trees score. By default 50."
     )
+    distributed: bool | Literal["auto"] = Field(
+        "auto",
+        description="With `--cluster`: whether the workers keep the vectors, so that no machine "
+        "holds them all. `auto` does so where this machine's memory is too small.",
+    )
     cache_size: _Finite | None = Field(
         None, description="Megabytes of kernel values to keep in memory. By default 1024."
     )
@@ -106,8 +111,8 @@ class ModelSettings(_KernelKeys):
         return self.learner == "svm" and (self.kernel != "linear" or math.isinf(self.C))
 
     @property
-    def suits_trees(self) -> bool:
-        """Whether this is the kind of SVM that label trees are made of."""
+    def is_usual_svm(self) -> bool:
+        """Linear, with the squared hinge and L2: the kind that trees and distributed fits take."""
         linear = self.learner == "svm" and not self.uses_smo
         return linear and self.penalty == "l2" and self.loss != "hinge"
 
@@ -134,7 +139,7 @@ class ModelSettings(_KernelKeys):
             raise ValueError(
                 f"has {min(unused)}, which means nothing for the learner {self.learner}. Unset it"
             )
-        if self.trees not in (0, "auto") and not self.suits_trees:
+        if self.trees not in (0, "auto") and not self.is_usual_svm:
             raise ValueError(
                 "has trees, which are made of linear SVMs with a finite C, the squared_hinge loss "
                 "and penalty l2. Use those, or set trees to 0"

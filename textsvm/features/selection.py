@@ -50,22 +50,22 @@ _SCALES = {"relevance": relevance, "log_ratio": log_ratio}
 
 
 @dataclass(frozen=True)
-class Viewer:
-    """Gives a label's view from the numbers of its documents."""
+class TermChooser:
+    """Gives a label's view from counts alone."""
 
-    rows: Rows
+    total: int
     df: np.ndarray
     #: The columns in use, by falling frequency. Needed only where terms are selected.
     by_frequency: np.ndarray
     select: SelectSettings
     scale: str
 
-    def __call__(self, positives: np.ndarray) -> View:
-        both, df = document_frequencies(self.rows, positives), self.df
+    def view(self, both: np.ndarray, size: int) -> View:
+        df = self.df
         if self.select.k == "all":
             columns = np.arange(len(df), dtype=np.uint32)
         else:
-            columns = self._best(both, len(positives), self.select.k)
+            columns = self._best(both, size, self.select.k)
         if self.scale == "none":
             return View(columns, np.ones(len(columns), np.float32))
         scale = _SCALES[self.scale](both, df)
@@ -78,17 +78,36 @@ class Viewer:
         # the k most frequent of those need a score.
         frequent = self.by_frequency[: k + len(present)]
         terms = np.concatenate([present, frequent[both[frequent] == 0][:k]])
-        score = _SCORES[self.select.method](both[terms], self.df[terms], size, self.rows.height)
+        score = _SCORES[self.select.method](both[terms], self.df[terms], size, self.total)
         if len(terms) > k:
             close = score >= np.partition(score, -k)[-k]
             terms = terms[close][np.lexsort((terms[close], -score[close]))[:k]]
         return np.sort(terms).astype(np.uint32)
 
 
+@dataclass(frozen=True)
+class Viewer:
+    """Gives a label's view from the numbers of its documents."""
+
+    rows: Rows
+    chooser: TermChooser
+
+    def __call__(self, positives: np.ndarray) -> View:
+        return self.chooser.view(document_frequencies(self.rows, positives), len(positives))
+
+
 def viewer(rows: Rows, select: SelectSettings, weighting: WeightingSettings) -> Viewer | None:
     """None where every label sees all the columns as they are."""
+    df = document_frequencies(rows, np.arange(rows.height))
+    chooser = term_chooser(df, rows.height, select, weighting)
+    return Viewer(rows, chooser) if chooser else None
+
+
+def term_chooser(
+    df: np.ndarray, total: int, select: SelectSettings, weighting: WeightingSettings
+) -> TermChooser | None:
     if select.k == "all" and weighting.scale == "none":
         return None
-    df = document_frequencies(rows, np.arange(rows.height))
     used = np.flatnonzero(df) if select.k != "all" else np.arange(0)
-    return Viewer(rows, df, used[np.argsort(-df[used], kind="stable")], select, weighting.scale)
+    by_frequency = used[np.argsort(-df[used], kind="stable")]
+    return TermChooser(total, df, by_frequency, select, weighting.scale)

@@ -47,7 +47,13 @@ def learn_weighting(
 ) -> Weighting:
     """Learn from the rows with these numbers alone. A term that they lack is dropped."""
     documents = np.arange(counts.height) if documents is None else documents
-    total, df = len(documents), document_frequencies(counts, documents)
+    return weighting_from(document_frequencies(counts, documents), len(documents), text, settings)
+
+
+def weighting_from(
+    df: np.ndarray, total: int, text: TextSettings, settings: WeightingSettings
+) -> Weighting:
+    """From how many of `total` documents have each term."""
     least = text.min_df if text.min_df >= 1 else text.min_df * total
     most = text.max_df if text.max_df > 1 else text.max_df * total
     # Worked out for each possible frequency, since terms far outnumber documents.

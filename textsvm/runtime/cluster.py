@@ -5,16 +5,18 @@ import platform
 import unicodedata
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
+from operator import call
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from textsvm import __version__
 from textsvm.errors import TextSVMError
-from textsvm.runtime import parallel
+from textsvm.runtime import parallel, residents
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 PATIENCE = 8
 #: How often a task is given out before its workers' deaths are blamed on it.
 _ATTEMPTS = 3
+#: Seconds between looks at whether a worker that has not answered yet is still there.
+_POLL = 1
 
 
 @contextmanager
@@ -54,6 +58,7 @@ def connected(address: str) -> Iterator[None]:
         stack.callback(
             parallel.cluster.reset, parallel.cluster.set(partial(_spread, client, address))
         )
+        stack.callback(residents.pool.reset, residents.pool.set(_Workers(client, address)))
         yield
 
 
@@ -188,6 +193,51 @@ def _spread(
                 yield finish(pending.popleft())
         while pending:
             yield finish(pending.popleft())
+
+
+@dataclass(frozen=True)
+class _Workers:
+    """The cluster as a `residents.WorkerPool`."""
+
+    client: "Client"
+    address: str
+
+    def addresses(self) -> list[str]:
+        with _watching(self.client, self.address):
+            while not (alive := sorted(self.client.nthreads())):
+                _wait_for_a_worker(self.client, self.address)
+            return alive
+
+    def run(
+        self, function: Callable[[Any], Any], arguments: Mapping[str, Any]
+    ) -> Iterator[tuple[str, Any]]:
+        with _watching(self.client, self.address):
+            shared = _Parcel((_libraries(), function))
+            submit = partial(self.client.submit, _call, call, shared, pure=False)
+            # Weights are large for a task's argument, and Dask warns of that. But scattering them
+            # would take one more round trip, and they change in each round.
+            with warnings.catch_warnings(action="ignore"):
+                tasks = deque(
+                    (worker, submit(_Parcel(argument), workers=[worker]))
+                    for worker, argument in arguments.items()
+                )
+            while tasks:
+                worker, task = tasks.popleft()
+                yield worker, self._result(worker, task)
+
+    def _result(self, worker: str, task: "Future") -> Any:
+        """Dask would wait for ever for the one worker that may run a task."""
+        from distributed import KilledWorker
+
+        while True:
+            try:
+                return task.result(timeout=_POLL)
+            except (CancelledError, KilledWorker):
+                return residents.Lost()
+            except TimeoutError:
+                if worker not in self.client.nthreads():
+                    task.cancel()
+                    return residents.Lost()
 
 
 def _result(client: "Client", address: str, future: "Future") -> Any:

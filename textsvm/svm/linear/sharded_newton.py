@@ -1,0 +1,288 @@
+"""The squared hinge of `dual.py`, on documents that stay in the memory of a cluster's workers.
+
+This is the truncated Newton method in its distributed form (Zhuang et al. 2015). The objective,
+its gradient and products with its Hessian are all sums over documents, so each worker adds up its
+own and only vectors of the weights' size travel. The caller finds each step by conjugate gradients,
+preconditioned by the Hessian's diagonal, and halves a step that does not gain.
+
+A label may scale column j by s_j. The caller then works on the weights w of the scaled columns,
+and the workers see s_j * w_j. Several labels are solved side by side, to share each round trip.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from textsvm.numerics.jit import vectorized
+from textsvm.numerics.rows import Rows, offsets, stack
+from textsvm.runtime.progress import stage
+from textsvm.runtime.residents import Residents
+from textsvm.svm.linear.linear_svm import MAX_WEIGHTS, TOLERANCE, LinearFit
+from textsvm.svm.problem import View
+
+#: Labels are solved together up to this many, and this many weights: 8 MB in a message.
+_MOST_LABELS, _MOST_WEIGHTS = 32, 2_000_000
+_NEWTON_STEPS, _CONJUGATE_STEPS = 100, 50
+#: Conjugate gradients stop once the residual has shrunk to this share.
+_RESIDUAL = 0.2
+#: A step must gain this share of what its slope promises (Armijo's rule).
+_ARMIJO = 0.01
+#: The preconditioner is this much of the Hessian's diagonal, and otherwise the identity.
+_DIAGONAL_SHARE = 0.01
+
+
+@dataclass
+class ShardVectors:
+    """A shard's state on its worker."""
+
+    rows: Rows
+    #: A row for each label, which lists the shard's documents that have it.
+    members: Rows
+    #: Where the solver stands, and each document's slack there times its sign, or 0 if it has none.
+    point: "_Point | None" = None
+    residuals: np.ndarray | None = None
+
+
+class _Point(NamedTuple):
+    labels: np.ndarray
+    #: C for each label, shape (2, labels): for documents without it, and with it.
+    costs: np.ndarray
+    #: The rising columns that any of the labels sees, and then the bias. Only these travel.
+    columns: np.ndarray
+    weights: np.ndarray
+
+
+def fit_sharded(
+    shards: Residents,
+    used: np.ndarray,
+    costs: np.ndarray,
+    views: Callable[[np.ndarray], Iterable[View]] | None,
+    tol: float | None = None,
+) -> LinearFit:
+    """Train every label on shards whose states are `ShardVectors`.
+
+    `used` marks the columns that any document has. `costs` has the shape (labels, 2), as
+    `Problem.class_weights` does. `views` gives the view of each of some labels.
+    """
+    width, label_count = len(used), len(costs)
+    size = min(max(_MOST_WEIGHTS // (np.count_nonzero(used) + 1), 1), _MOST_LABELS)
+    rows: list[Rows] = []
+    bias, steps = np.zeros(label_count, np.float32), np.zeros(label_count, np.int64)
+    unconverged: list[int] = []
+    shards.advance(_move_to, None)
+    with stage("Training", label_count) as advance:
+        for labels in np.array_split(np.arange(label_count), -(-label_count // size)):
+            columns, scales = _scales(used, views(labels) if views else None, len(labels))
+            start = _Point(labels, costs[labels].T.copy(), columns, np.zeros_like(scales))
+            weights, steps[labels], converged = _solve(shards, start, scales, tol or TOLERANCE)
+            bias[labels] = weights[-1]
+            most = MAX_WEIGHTS // label_count
+            rows += [_largest(each, columns[:-1], width, most) for each in weights[:-1].T]
+            unconverged += labels[~converged].tolist()
+            advance(len(labels))
+    return LinearFit(weights=stack(rows), bias=bias, epochs=steps, unconverged=unconverged)
+
+
+def _scales(
+    used: np.ndarray, views: Iterable[View] | None, labels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of a `_Point`, and each label's scale for them. 0 hides one from a label."""
+    scales = np.zeros((len(used) + 1, labels), np.float32)
+    scales[-1] = 1
+    if views is None:
+        scales[:] = 1
+    for place, view in enumerate(views or ()):
+        scales[view.columns, place] = view.scale
+    columns = np.flatnonzero(np.append(used, True) & scales.any(axis=1)).astype(np.uint32)
+    return columns, scales[columns]
+
+
+def _largest(weights: np.ndarray, columns: np.ndarray, width: int, most: int) -> Rows:
+    kept = np.flatnonzero(weights)
+    if len(kept) > most:
+        kept = np.sort(np.argpartition(-np.abs(weights), most)[:most])
+    return Rows(offsets([len(kept)]), columns[kept], weights[kept], width)
+
+
+def _solve(
+    shards: Residents, start: _Point, scales: np.ndarray, tol: float
+) -> tuple[np.ndarray, int, np.ndarray]:
+    """The weights of the unscaled columns, the number of steps, and which labels converged."""
+
+    def measure(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        shards.advance(_move_to, start._replace(weights=scales * weights), redo=True)
+        loss, gradient, diagonal = _added(shards.ask(_loss_and_slopes, None))
+        objective = loss + _dot(weights, weights) / 2
+        return objective, weights + scales * gradient, 1 + _DIAGONAL_SHARE * scales**2 * diagonal
+
+    def hessian_times(direction: np.ndarray) -> np.ndarray:
+        return direction + scales * _added(shards.ask(_bend, scales * direction))[0]
+
+    weights = start.weights
+    objective, gradient, diagonal = measure(weights)
+    for steps in range(_NEWTON_STEPS + 1):
+        # The penalty curves by 1, so half the squared gradient bounds what is left to gain.
+        converged = _dot(gradient, gradient) / 2 <= tol * objective
+        if converged.all() or steps == _NEWTON_STEPS:
+            break
+        step = _conjugate_gradients(hessian_times, -gradient * ~converged, diagonal)
+        before, slope = objective, _dot(gradient, step)
+        for _ in range(20):
+            objective, gradient, diagonal = measure(weights + step)
+            too_far = (objective > before + _ARMIJO * slope) & ~converged
+            if not too_far.any():
+                break
+            step[:, too_far] /= 2
+            slope[too_far] /= 2
+        weights = weights + step
+    return scales * weights, steps, converged
+
+
+def _conjugate_gradients(
+    times: Callable[[np.ndarray], np.ndarray], target: np.ndarray, diagonal: np.ndarray
+) -> np.ndarray:
+    """Roughly solve `times(x) = target`, for each column by itself."""
+    solution, residual, direction = np.zeros_like(target), target, target / diagonal
+    size = first_size = _dot(residual, direction)
+    for _ in range(_CONJUGATE_STEPS):
+        product = times(direction)
+        length = _ratio(size, _dot(direction, product))
+        solution += length * direction
+        residual = residual - length * product
+        preconditioned = residual / diagonal
+        size, last_size = _dot(residual, preconditioned), size
+        if (size <= _RESIDUAL**2 * first_size).all():
+            break
+        direction = preconditioned + _ratio(size, last_size) * direction
+    return solution
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("jl,jl->l", first, second, dtype=np.float64)
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return (part / np.where(whole > 0, whole, np.inf)).astype(np.float32)
+
+
+def _added(results: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    """The sums of the workers' arrays, holding only one worker's at a time."""
+    remaining = iter(results)
+    totals = [array.copy() for array in next(remaining)]
+    for arrays in remaining:
+        for total, array in zip(totals, arrays, strict=True):
+            total += array
+    return totals
+
+
+# The rest runs on the workers.
+
+
+def _move_to(shard: ShardVectors, point: _Point | None) -> ShardVectors:
+    return replace(shard, point=point, residuals=None)
+
+
+def _loss_and_slopes(shards: list[ShardVectors], _: None) -> tuple[np.ndarray, ...]:
+    """Each label's loss, its gradient, and the diagonal of its Hessian."""
+    point = shards[0].point
+    assert point is not None
+    weights = _widened(point.weights, point.columns)
+    # Sums over millions of documents need double precision. Their results do not.
+    loss, (gradient, diagonal) = np.zeros(len(point.labels)), np.zeros((2, *weights.shape))
+    for shard in shards:
+        _add_slopes(shard.rows, _residuals(shard, weights), point.costs, loss, gradient, diagonal)
+    return loss, *(each[point.columns].astype(np.float32) for each in (gradient, diagonal))
+
+
+def _bend(shards: list[ShardVectors], direction: np.ndarray) -> tuple[np.ndarray]:
+    """The loss's Hessian times a direction."""
+    point = shards[0].point
+    assert point is not None
+    wide = _widened(direction, point.columns)
+    product = np.zeros(wide.shape)
+    for shard in shards:
+        residuals = shard.residuals
+        if residuals is None:  # It has only just come from a lost worker.
+            residuals = _residuals(shard, _widened(point.weights, point.columns))
+        _add_bend(shard.rows, residuals, point.costs, wide, product)
+    return (product[point.columns].astype(np.float32),)
+
+
+def _widened(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    wide = np.zeros((columns[-1] + 1, values.shape[1]), np.float32)
+    wide[columns] = values
+    return wide
+
+
+def _residuals(shard: ShardVectors, weights: np.ndarray) -> np.ndarray:
+    """They are kept in the shard, for the products with the Hessian that follow."""
+    assert shard.point is not None
+    shard.residuals = np.full((shard.rows.height, weights.shape[1]), -1, np.float32)
+    for place, label in enumerate(shard.point.labels):
+        shard.residuals[shard.members.row(label)[0], place] = 1
+    _signs_to_residuals(shard.rows, weights, shard.residuals)
+    return shard.residuals
+
+
+@vectorized
+def _multiply(rows: Rows, i: int, weights: np.ndarray, scores: np.ndarray) -> None:
+    for label in range(len(scores)):
+        scores[label] = weights[rows.width, label]
+    for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+        column, value = rows.indices[at], rows.data[at]
+        for label in range(len(scores)):
+            scores[label] += value * weights[column, label]
+
+
+@vectorized
+def _add_row(
+    rows: Rows, i: int, label: int, factor: float, squared: bool, sums: np.ndarray
+) -> None:
+    sums[rows.width, label] += factor
+    for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+        value = rows.data[at]
+        sums[rows.indices[at], label] += factor * (value * value if squared else value)
+
+
+@vectorized
+def _signs_to_residuals(rows: Rows, weights: np.ndarray, signs: np.ndarray) -> None:
+    scores = np.empty(weights.shape[1], np.float32)
+    for i in range(len(signs)):
+        _multiply(rows, i, weights, scores)
+        for label in range(len(scores)):
+            signs[i, label] *= max(1 - signs[i, label] * scores[label], 0)
+
+
+@vectorized
+def _add_slopes(
+    rows: Rows,
+    residuals: np.ndarray,
+    costs: np.ndarray,
+    loss: np.ndarray,
+    gradient: np.ndarray,
+    diagonal: np.ndarray,
+) -> None:
+    for i in range(len(residuals)):
+        for label, residual in enumerate(residuals[i]):
+            if residual:
+                cost = costs[int(residual > 0), label]
+                loss[label] += cost * residual * residual
+                _add_row(rows, i, label, -2 * cost * residual, False, gradient)
+                _add_row(rows, i, label, 2 * cost, True, diagonal)
+
+
+@vectorized
+def _add_bend(
+    rows: Rows, residuals: np.ndarray, costs: np.ndarray, direction: np.ndarray, product: np.ndarray
+) -> None:
+    """Only documents with some slack are in the Hessian, and near the optimum they are few."""
+    changes = np.empty(direction.shape[1], np.float32)
+    for i in range(len(residuals)):
+        if residuals[i].any():
+            _multiply(rows, i, direction, changes)
+        for label, residual in enumerate(residuals[i]):
+            if residual:
+                factor = 2 * costs[int(residual > 0), label] * changes[label]
+                _add_row(rows, i, label, factor, False, product)
