@@ -102,7 +102,14 @@ class Model:
         refined = self.meaning.second_look(documents, values_of(scores)) if self.meaning else None
         scores = refined.scores if refined else scores
         unlike = self.familiarity.unfamiliar(documents, scores, refined)
-        return Assessment(scores, unlike | (np.diff(vectors.indptr) == 0))
+        return Assessment(scores, unlike | (vectors.indptr[1:] == vectors.indptr[:-1]))
+
+    def answer(self, documents: AnyDocuments) -> tuple[Scores, np.ndarray]:
+        """The scores and the decision. Only a model that abstains has to `assess` for that."""
+        scores, unfamiliar = (
+            self.assess(documents) if self.abstains else (self.scores(documents), None)
+        )
+        return scores, self.decide(scores, unfamiliar)
 
     def without_features(self, documents: Documents) -> np.ndarray:
         """Which documents have no word, or other feature, that the model knows."""

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.explanations import Explanation
-from textsvm.categorize.model import Assessment, Model
+from textsvm.categorize.model import Model
 from textsvm.categorize.model_file import Place, model_id, open_model, save_model
 from textsvm.categorize.training import train
 from textsvm.config import ConfigSource, Settings, load_config
@@ -119,9 +119,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     @conventions.texts_and_labels
     def predict(self, X: Any, *, vectors: Any = None) -> Any:
         """Labels in the form that `fit` was given. Where it abstains, None or no label."""
-        scores, unfamiliar = self._assess(X, vectors)
-        chosen = self._model.decide(scores, unfamiliar)
-        if self._form.shape == "classes" and not chosen.any(axis=1).all() and conventions.scoring():
+        scores, chosen = self._model.answer(batch_to_predict(self._model, X, vectors))
+        gives_none = self._model.abstains and self._form.shape == "classes"
+        if gives_none and not chosen.any(axis=1).all() and conventions.scoring():
             warnings.warn(
                 "scikit-learn's measures cannot take None for an answer, so they get the best "
                 "label where this model abstains. Without `scoring`, abstaining counts as wrong.",
@@ -146,7 +146,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     @conventions.texts_and_labels
     def predict_proba(self, X: Any, *, vectors: Any = None) -> np.ndarray:
         """A column for each label. Rows add up to 1 unless the data is multi-label."""
-        scores, unfamiliar = self._assess(X, vectors)
+        scores, unfamiliar = self._model.assess(batch_to_predict(self._model, X, vectors))
         return to_dense(scores, self._model.probabilities(scores, unfamiliar), 0.0)
 
     @conventions.texts_and_labels
@@ -198,13 +198,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, vectors: Any = None) -> float:
         """The share of texts whose labels are exactly right. To abstain is not to be right."""
         model = self._model
-        scores, unfamiliar = self._assess(X, vectors)
+        scores, chosen = model.answer(batch_to_predict(model, X, vectors))
         if not len(scores):
             raise DataError("There are no texts to score.")
         batches = memory_corpus([""] * len(scores), read_labels(plain_labels(y))[0]).batches()
         typed = [row for batch in batches for row in batch.labels or ()]
         truth = number_labels(typed, model.labels).targets
-        given = to_labels(scores, model.decide(scores, unfamiliar)).with_width(truth.width)
+        given = to_labels(scores, chosen).with_width(truth.width)
         right = (truth.to_scipy() != given.to_scipy()).getnnz(axis=1) == 0
         weights = None if sample_weight is None else _weights(sample_weight, len(scores))
         return float(np.average(right, weights=weights))
@@ -232,9 +232,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if self.random_state is not None:
             changes["seed"] = conventions.seed_of(self.random_state)
         return load_config(self.config, changes)
-
-    def _assess(self, X: Any, vectors: Any) -> Assessment:
-        return self._model.assess(batch_to_predict(self._model, X, vectors))
 
     def _adopt(self, model: Model, id: str | None = None) -> Self:
         usual = {"shape": "lists" if model.multilabel else "classes"}

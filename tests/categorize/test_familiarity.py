@@ -1,0 +1,187 @@
+"""Unfamiliar documents, drift, and where a model came from."""
+
+import hashlib
+import io
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.stats import binomtest
+
+from textsvm import TextClassifier, __version__, load
+from textsvm.categorize import drift, known_words
+from textsvm.categorize.dataset import read_training
+from textsvm.categorize.familiarity import doubted
+from textsvm.categorize.model_file import model_id, open_model, save_model
+from textsvm.categorize.training import train
+from textsvm.config import load_config
+from textsvm.features.document_set import Documents
+from textsvm.output.memory_input import batch_for
+from textsvm.output.predictions import Request, drift_of, predict_batch
+
+STRANGERS = [
+    "Die Ernte von Weizen und Mais war in diesem Jahr gut",
+    "Le prix du pétrole a encore monté cette semaine",
+    "Цена на нефть снова выросла",
+    "zzxq",
+    "",
+]
+
+
+@pytest.fixture(scope="module")
+def stories(reuters):
+    """A model, and training stories that it has not seen."""
+    pairs = zip(reuters.train_texts, reuters.train_labels, strict=True)
+    single = [(text, labels[0]) for text, labels in pairs if len(labels) == 1]
+    single = [single[i] for i in np.random.default_rng(0).permutation(len(single))]
+    texts, labels = map(list, zip(*single, strict=True))
+    model = TextClassifier({"select": {"k": "all"}}).fit(texts[:2000], labels[:2000]).model_
+    return model, texts[2000:], labels[2000:]
+
+
+def drift_in(model, texts):
+    return drift_of(predict_batch(batch_for(model, texts), Request(model)).tally, model)
+
+
+def test_about_a_twentieth_of_usual_documents_are_marked(stories):
+    model, texts, _ = stories
+    assert 0.025 < model.assess(texts).unfamiliar.mean() < 0.07
+
+
+def test_strangers_need_review_and_do_not_look_sure(stories):
+    model = stories[0]
+    found = predict_batch(batch_for(model, STRANGERS), Request(model))
+    assert all(found.unfamiliar) and all(found.needs_review)
+    assert max(found.best_confidences) < 0.4
+
+
+def test_a_mark_does_not_depend_on_the_batch(stories):
+    model, texts, _ = stories
+    some = texts[:80] + STRANGERS
+    alone = [model.assess([text]).unfamiliar[0] for text in some]
+    assert model.assess(some).unfamiliar.tolist() == alone
+
+
+def test_marks_are_kept_in_the_file_and_heed_meaning(tickets):
+    texts, labels = tickets
+    chance = np.random.default_rng(0)
+    vectors = np.eye(8)[np.unique(labels, return_inverse=True)[1]] + chance.random((120, 8)) / 4
+    model = TextClassifier({"meaning": {"share": 0.01}}).fit(texts, labels, vectors=vectors)
+    model.save(file := io.BytesIO())
+    loaded = load(io.BytesIO(file.getvalue()))
+    marked = loaded.predict_frame(texts[:19], vectors=vectors[:19])["unfamiliar"]
+    assert marked.equals(model.predict_frame(texts[:19], vectors=vectors[:19])["unfamiliar"])
+    assert marked.sum() <= 3
+    # Meaning has hardly any share in the scores, so it is nearness that tells.
+    assert loaded.predict_frame(texts[:19], vectors=np.eye(8)[[7] * 19])["unfamiliar"].all()
+
+
+def test_a_model_that_abstains_gives_strangers_no_label(tickets):
+    model = TextClassifier({}, precision=0.8).fit(*tickets)
+    assert model.predict(["refund invoice charge", "refund für meine alte Karte"]).tolist() == [
+        "billing",
+        None,
+    ]
+
+
+def test_without_validation_the_words_still_tell(tickets):
+    model = TextClassifier({"validation": {"folds": "none"}}).fit(*tickets).model_
+    marks = model.assess([tickets[0][0], "refund für meine alte Karte"]).unfamiliar
+    assert marks.tolist() == [False, True]
+
+
+def test_unknown_words_are_usual_where_every_text_is_a_new_name():
+    chance = np.random.default_rng(0)
+    endings = ["ovich", "sson"] * 150
+    names = ["".join(chance.choice(list("bdklmaeiu"), 6)) + ending for ending in endings]
+    model = TextClassifier({"text": {"char_ngrams": [2, 4]}}).fit(names[:200], endings[:200])
+    assert model.model_.assess(names[200:]).unfamiliar.mean() < 0.15
+
+
+def test_only_the_commonest_words_are_kept_and_numbers_never_count(monkeypatch):
+    monkeypatch.setattr(known_words, "_MOST_WORDS", 2)
+    text = load_config({}).text
+    known = known_words.KnownWords.learn(Documents.of(["aa bb cc", "aa bb dd dd", "aa 12"]), text)
+    counts = known.count(Documents.of(["aa bb cc 345", "dd ee", "678"]))
+    assert (counts.words.tolist(), counts.unknown.tolist()) == ([3, 2, 0], [1, 2, 0])
+
+
+@given(arrays(np.float64, (3, 4), elements=st.floats(0.001, 1)))
+def test_doubt_keeps_the_sum_and_the_order_of_probabilities(weights):
+    before = weights / weights.sum(axis=1, keepdims=True)
+    after = doubted(before.copy(), np.array([True, True, False]), 0.25)
+    assert np.allclose(after.sum(axis=1), 1)
+    assert after[:2].max() <= 0.5 + 1e-9 and (after[2] == before[2]).all()
+    assert (np.diff(np.take_along_axis(after, before.argsort(axis=1), axis=1)) >= 0).all()
+
+
+def test_drift_is_silent_on_samples_and_speaks_when_a_tenth_is_strange(stories):
+    model, texts, _ = stories
+    samples = [texts[start : start + 200] for start in range(0, 4000, 200)]
+    assert sum(drift_in(model, sample).drifted for sample in samples) <= 1
+    for sample in samples[:5]:
+        notice = drift_in(model, sample[20:] + STRANGERS[:2] * 10).notice
+        assert "are unfamiliar" in notice and "ernte (5%)" in notice
+
+
+def test_drift_names_a_label_that_has_risen_and_a_new_word(stories):
+    model, texts, labels = stories
+    crude = [text for text, label in zip(texts, labels, strict=True) if label == "crude"]
+    assert "Labels that have risen: crude" in drift_in(model, texts[:200] + crude).notice
+    renamed = [f"{text} Zorbex" for text in texts[:50]]
+    assert "New frequent words: zorbex (20%)" in drift_in(model, texts[50:250] + renamed).notice
+
+
+def test_a_few_documents_are_no_drift(stories):
+    assert drift_in(stories[0], STRANGERS).notice is None
+    assert drift_in(stories[0], []).notice is None
+
+
+def test_a_tally_stays_small():
+    total = drift.InputTally()
+    for part in range(100):
+        words = Counter({f"w{part}-{n}": 1 for n in range(500)} | {"always": 3})
+        total.add(drift.InputTally(documents=500, new_words=words))
+    assert len(total.new_words) < 11_000
+    assert total.new_words["always"] == 300
+
+
+def test_the_intervals_are_wilson_s():
+    reference = binomtest(7, 40).proportion_ci(0.9973002, "wilson")  # Three standard errors.
+    ends = [drift._wilson(np.array(7 / 40), 40, side) for side in (-1, 1)]
+    assert ends == pytest.approx(list(reference), abs=1e-6)
+
+
+def test_a_model_records_its_data_and_is_known_by_its_content(tmp_path, tickets):
+    lines = [json.dumps({"text": t, "label": label}) for t, label in zip(*tickets, strict=True)]
+
+    def trained(folder, lines):
+        (tmp_path / folder).mkdir()
+        (data := tmp_path / folder / "tickets.jsonl").write_text("\n".join(lines))
+        settings = load_config({})
+        model = train(read_training(data, settings)[0], settings).model
+        save_model(model, file := io.BytesIO())
+        return model, file.getvalue(), data.read_bytes()
+
+    model, content, data = trained("here", lines)
+    origin = model.summary.origin
+    assert (origin.data.name, origin.data.bytes) == ("tickets.jsonl", len(data))
+    assert origin.data.sha256 == hashlib.sha256(data).hexdigest()
+    assert (origin.versions["textsvm"], origin.versions["numpy"]) == (__version__, np.__version__)
+    assert open_model(io.BytesIO(content)).id == model_id(model)
+    assert trained("there", lines)[1] == content
+    assert model_id(trained("fewer", lines[1:])[0]) != model_id(model)
+
+
+def test_the_digest_of_documents_follows_their_texts_and_labels_alone(tickets):
+    def digest(config, texts, labels):
+        return TextClassifier(config).fit(texts, labels).summary_["origin"]["data"]["sha256"]
+
+    texts, labels = tickets
+    first = digest({}, texts, labels)
+    assert digest({"text": {"symbols": True}}, texts, labels) == first
+    assert digest({}, texts, labels[::-1]) != first != digest({}, texts[::-1], labels)
