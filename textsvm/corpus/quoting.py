@@ -22,8 +22,10 @@ from textsvm.corpus.table import sample_positions
 from textsvm.errors import DataError
 
 Row = list[str]
-#: How many lines show whether it is worth parsing a block in one go.
-_TRIAL_LINES = 100
+#: This many lines are parsed in one go. If that fails, they get a closer look.
+_RUN_LINES = 100
+#: Lines of this length that hold no quote are split, which is several times as fast as parsing.
+_LONG_LINE = 200
 #: A cell of this many lines, each with a row's number of separators, is no text.
 _TOO_REGULAR = 5
 #: A table of one column has no separators to go by, only the length of its one quoted cell.
@@ -78,39 +80,55 @@ class LineBlock:
 
     def parse(self, *, last: bool) -> None:
         """Fill `rows`. Unless the block is a file's `last`, an unfinished row is left unused."""
-        lines, rows, widths = self.lines, self.rows, self.widths
         self._last = last
-        if self._plain_rows(lines[:_TRIAL_LINES]) and (plain := self._plain_rows(lines)):
-            self.rows, self.used = plain, len(lines)
-            return
-        while self.used < len(lines) and not self._unfinished:
-            offset, reader = self.used, self.dialect.reader(self._rest(), strict=True)
-            try:
-                for row in reader:
-                    end = offset + reader.line_num
-                    misfit = len(row) not in widths
-                    if (misfit or lines[end - 1].endswith('\\"')) and self._take_escaped(end):
-                        break
-                    if end - self.used > 1:
-                        if self._hides_rows(end):
-                            self._take_literally()
-                            break
-                    elif misfit:
-                        row = self._refitted(row)
-                    rows.append(row)
-                    self.used = end
-            except csv.Error as error:
-                if "end of data" in str(error) and not last:
-                    return
-                self._mend(offset + reader.line_num, error)
+        while self.used < len(self.lines) and not self._unfinished:
+            run = self.lines[self.used : self.used + _RUN_LINES]
+            if rows := self._plain_rows(run):
+                self.rows += rows
+                self.used += len(run)
+                continue
+            stop = len(self.lines) if self._has_long_cells else self.used + len(run)
+            while self.used < stop and not self._unfinished:
+                self._parse_closely(stop)
 
     def _plain_rows(self, lines: list[str]) -> list[Row]:
         """The rows, if each line is one whole row. That usual case needs no closer look."""
+        text, quote, mark = "".join(lines), self.dialect.quote, self.dialect.separator
         try:
-            rows = list(self.dialect.reader(lines, strict=True))
+            if (
+                len(text) > _LONG_LINE * len(lines)
+                and mark != " "
+                and not (quote and quote in text)
+            ):
+                rows = [[cell.lstrip(" ") for cell in line.split(mark)] for line in lines]
+            else:
+                rows = list(self.dialect.reader(lines, strict=True))
         except csv.Error:
             return []
-        return rows if len(rows) == len(lines) and {0, *self.widths} >= set(map(len, rows)) else []
+        fit = len(rows) == len(lines) and {0, *self.widths} >= set(map(len, rows))
+        return rows if fit and not lines[-1].endswith('\\"') else []
+
+    def _parse_closely(self, stop: int) -> None:
+        """Read row by row, up to about this line or until a row has needed mending."""
+        offset, reader = self.used, self.dialect.reader(self._rest(), strict=True)
+        try:
+            for row in reader:
+                end = offset + reader.line_num
+                misfit = len(row) not in self.widths
+                if (misfit or self.lines[end - 1].endswith('\\"')) and self._take_escaped(end):
+                    return
+                if end - self.used > 1 and self._hides_rows(end):
+                    self._take_literally()
+                    return
+                self.rows.append(self._refitted(row) if misfit and end - self.used == 1 else row)
+                self.used = end
+                if end >= stop:
+                    return
+        except csv.Error as error:
+            if "end of data" in str(error) and not self._last:
+                self._unfinished = True
+            else:
+                self._mend(offset + reader.line_num, error)
 
     def _rest(self) -> Iterator[str]:
         """The unused lines, with the ends that the parser needs to keep inside a cell."""

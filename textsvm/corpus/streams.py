@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +76,28 @@ def reading(name: str | Path) -> Iterator[None]:
         ) from error
 
 
-def _file_blocks(path: Path) -> Iterator[bytes]:
+def _blocks_from(path: Path, start: int) -> Iterator[bytes]:
     with reading(path), COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb") as file:
+        file.seek(start)
         yield from iter(partial(file.read, BATCH_SIZE), b"")
+
+
+@lru_cache(maxsize=2)
+def _first_block(path: Path, _opening: object) -> bytes:
+    return next(_blocks_from(path, 0), b"")
+
+
+def _file_blocks(path: Path, opening: object) -> Iterator[bytes]:
+    """Deciding the layout takes several looks at the first block, and decompressing is slow.
+
+    So that block is kept, for as long as this `opening` of the file is among the latest.
+    """
+    if path.suffix.lower() not in COMPRESSIONS:
+        yield from _blocks_from(path, 0)
+    elif first := _first_block(path, opening):
+        yield first
+        if len(first) == BATCH_SIZE:
+            yield from _blocks_from(path, BATCH_SIZE)
 
 
 class _Pipe:
@@ -156,7 +175,7 @@ def open_text(
     A pipe is held in memory, unless it will be read only `once` beyond its opening.
     """
     name = "standard input" if str(path) == "-" else str(path)
-    read: Callable[[], Iterator[bytes]] = partial(_file_blocks, path.absolute())
+    read: Callable[[], Iterator[bytes]] = partial(_file_blocks, path.absolute(), object())
     with reading(name):
         if str(path) == "-" or not path.is_file():
             stream = sys.stdin.buffer if str(path) == "-" else path.open("rb")

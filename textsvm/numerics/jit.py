@@ -9,7 +9,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from pathlib import Path
 from traceback import walk_tb
 from typing import Any, TypeVar, cast
@@ -55,9 +55,19 @@ class _CompiledFunction:
         # Numba names its cache files after the function. With the fingerprint in that name, code
         # that was compiled from anything else is never found.
         function.__qualname__ += f"_{_fingerprint(function, options)}"
-        self._cached = self._uncached = numba.njit(**options)(function)
-        with suppress(RuntimeError):  # No folder for a cache can be written.
-            self._cached = numba.njit(cache=True, **options)(function)
+        self._function, self._options = function, options
+
+    # A command calls few of the functions that it imports, so these two are made on first use.
+    @cached_property
+    def _uncached(self) -> Any:
+        return numba.njit(**self._options)(self._function)
+
+    @cached_property
+    def _cached(self) -> Any:
+        try:
+            return numba.njit(cache=True, **self._options)(self._function)
+        except RuntimeError:  # No folder for a cache can be written.
+            return self._uncached
 
     @property
     def dispatcher(self) -> Any:

@@ -209,7 +209,7 @@ def _repeats_a_column(indptr: np.ndarray, indices: np.ndarray, width: int) -> bo
 def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where consecutive pieces of these lengths start, followed by where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.asarray(lengths).cumsum(out=starts[1:])
     return starts
 
 

@@ -63,8 +63,9 @@ def tokenize(texts: Sequence[str], settings: TextSettings) -> Tokens:
 
 def tokenizer_of(settings: TextSettings) -> tuple[object, ...]:
     """The settings on which tokens depend. The others only change how they are counted."""
-    names = "tokenizer symbols strip keep_label_headers context legacy_tokens joins_negations"
-    return tuple(getattr(settings, name) for name in names.split())
+    cleaning = settings.strip, settings.keep_label_headers, settings.context
+    splitting = settings.tokenizer, settings.symbols, settings.joins_negations
+    return *cleaning, *splitting, settings.legacy_tokens
 
 
 def pieces_of(texts: Sequence[str]) -> Iterator[Sequence[str]]:
