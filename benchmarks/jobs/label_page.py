@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,10 +18,12 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 
-from benchmarks.corpora import banking
+from benchmarks.corpora import Unavailable, banking
 from benchmarks.harness import Cost, Row, job
 
-_ROWS, _LABELLED, _ANSWERS = 100_000, 2000, 20
+_ROWS, _LABELLED = 100_000, 2000
+#: Answers that each wait for the model; answers that do not; and the seconds between the latter.
+_PATIENT, _HURRIED, _PAUSE = 8, 40, 0.2
 
 
 class _Session:
@@ -47,10 +50,28 @@ class _Session:
         self.status = reply["status"]
         return reply["result"]
 
+    def begin(self) -> None:
+        """Accept the first screen's guesses, and get the first document."""
+        guess = self.call("welcome")
+        columns = {role: guess[role] for role in ("text_columns", "label_columns")}
+        self.call("begin", **columns, multilabel=False, names=[])
+        self.call("next", tab="a")
+
+    def answer(self, labels: list[str]) -> float:
+        """Label the document that is shown. Returns the seconds until the next one is there."""
+        card = self.call("next", tab="a")
+        given, start = [labels[card["row"]]], time.perf_counter()
+        rows, drawn = [{"row": card["row"]}], card["reason"] == "random"
+        self.call("answer", rows=rows, labels=given, new=given, source="single", drawn=drawn)
+        self.call("next", tab="a")
+        return time.perf_counter() - start
+
     def wait_until(self, field: str, value: Any) -> None:
         while self.status[field] != value:
             if self.status["warnings"]:
                 raise RuntimeError(self.status["warnings"])
+            if field == "usesMeaning" and any("encoder" in text for text in self.status["notices"]):
+                raise Unavailable(" ".join(self.status["notices"]))
             time.sleep(0.05)
             self.call("status")
 
@@ -59,12 +80,12 @@ class _Session:
         self.process.communicate()
 
 
-def _write_rows(path: Path) -> list[str]:
+def _write_rows(path: Path, count: int, labelled: int) -> list[str]:
     """Each row is a query with the first words of another of its label, so that few are copies."""
     part, chance = banking().train, np.random.default_rng(0)
     by_label = np.argsort(part.labels, kind="stable")
-    places = chance.integers(len(by_label), size=_ROWS)
-    neighbours = np.clip(places + chance.integers(-20, 21, size=_ROWS), 0, len(by_label) - 1)
+    places = chance.integers(len(by_label), size=count)
+    neighbours = np.clip(places + chance.integers(-20, 21, size=count), 0, len(by_label) - 1)
     labels = [part.labels[number] for number in by_label[places]]
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
@@ -73,7 +94,7 @@ def _write_rows(path: Path) -> list[str]:
             zip(by_label[places], by_label[neighbours], strict=True)
         ):
             text = " ".join([part.texts[own], *part.texts[other].split()[:4]])
-            writer.writerow([row, text, labels[row] if row < _LABELLED else ""])
+            writer.writerow([row, text, labels[row] if row < labelled else ""])
     return labels
 
 
@@ -81,49 +102,48 @@ def _write_rows(path: Path) -> list[str]:
 def label_page() -> Iterator[Row]:
     """The labelling page
 
-    100,000 short rows made from Banking77, of which 2,000 are labelled, with the default encoder
-    still at work. Times are over HTTP, once compiled, and leave out the browser's drawing. The last
-    two are medians of 20 answers, given once the model uses meaning.
+    100,000 short rows made from Banking77, of which 2,000 are labelled, opened for the first time,
+    with the default encoder at work throughout. Times are over HTTP, once compiled, and leave out
+    the browser's drawing. The last two are medians, once the model uses meaning: of 40 answers at
+    five a second, so that most arrive during a refit, and of 8 that wait for theirs.
     """
     data = f"{_ROWS:,} rows"
     with tempfile.TemporaryDirectory() as folder:
-        labels = _write_rows(path := Path(folder, "rows.csv"))
-        session = _Session(path)  # The first day, which also compiles.
-        try:
-            columns = {"text_columns": ["text"], "label_columns": ["label"]}
-            session.call("begin", **columns, multilabel=False, names=[])
-            session.wait_until("learned", 0)
-            session.call("next", tab="a")
-        finally:
-            session.close()
+        labels = _write_rows(small := Path(folder, "small.csv"), 400, 200)
+        with closing(_Session(small)) as session:  # This compiles, and fetches the encoder.
+            session.begin()
+            session.wait_until("usesMeaning", True)
+            session.answer(labels)
 
+        labels = _write_rows(path := Path(folder, "rows.csv"), _ROWS, _LABELLED)
         start = time.perf_counter()
-        session = _Session(path)
-        try:
-            session.call("next", tab="a")
+        with closing(_Session(path)) as session:
+            session.begin()
             usable = time.perf_counter() - start
             session.wait_until("learned", 0)
-            note = f"the aim is 5 s; guesses show after {time.perf_counter() - start:.1f} s"
-            yield Row("From the command to the first document", data, Cost(usable), note=note)
+            guessing = time.perf_counter() - start
             session.wait_until("usesMeaning", True)
-            turns, refits = zip(*(_answer(session, labels) for _ in range(_ANSWERS)), strict=True)
-            megabytes = session.process.memory_info().rss / 1e6
-        finally:
-            session.close()
-    note = f"the aim is 0.1 s; the slowest took {max(turns):.3f} s"
-    yield Row("Save an answer and get the next", data, Cost(statistics.median(turns)), note=note)
-    note = f"the aim is 2 s; the slowest took {max(refits):.1f} s"
-    cost = Cost(statistics.median(refits), megabytes)
-    yield Row("Until that answer shapes the suggestions", data, cost, note=note)
+            note = (
+                f"the aim is 5 s; guesses show after {guessing:.1f} s, and use meaning after "
+                f"{time.perf_counter() - start:.0f} s"
+            )
+            yield Row("From the command to the first document", data, Cost(usable), note=note)
 
+            turns = []
+            for _ in range(_HURRIED):
+                turns.append(session.answer(labels))
+                time.sleep(_PAUSE)
+            note = f"the aim is 100 ms; the slowest took {1000 * max(turns):.0f} ms"
+            cost = Cost(statistics.median(turns))
+            yield Row("Save an answer and get the next", data, cost, note=note)
 
-def _answer(session: _Session, labels: list[str]) -> tuple[float, float]:
-    """The seconds until the next document is there, and until the model has the answer."""
-    card = session.call("next", tab="a")
-    given, start = [labels[card["row"]]], time.perf_counter()
-    rows, drawn = [{"row": card["row"]}], card["reason"] == "random"
-    session.call("answer", rows=rows, labels=given, new=given, source="single", drawn=drawn)
-    session.call("next", tab="a")
-    turn = time.perf_counter() - start
-    session.wait_until("learned", session.status["revision"])
-    return turn, time.perf_counter() - start
+            refits = []
+            session.wait_until("learned", session.status["revision"])
+            for _ in range(_PATIENT):
+                start = time.perf_counter()
+                session.answer(labels)
+                session.wait_until("learned", session.status["revision"])
+                refits.append(time.perf_counter() - start)
+            note = f"the aim is 2 s; the slowest took {max(refits):.1f} s"
+            cost = Cost(statistics.median(refits), session.process.memory_info().rss / 1e6)
+            yield Row("Until an answer shapes the suggestions", data, cost, note=note)
