@@ -96,8 +96,8 @@ def test_a_rejected_guess_comes_next_and_is_not_offered_again(serve, half_labell
     client = serve(half_labelled).begin()
     group = client("sure")[0]
     first, *rest = [line["row"] for line in group["lines"]]
-    assert {tickets[1][row] for row in rest} == set(group["labels"])
-    client.give(rest, group["labels"], "batch", rejected=[first])
+    assert {tickets[1][row] for row in rest} == {group["label"]}
+    client.give(rest, [group["label"]], "batch", rejected=[first])
     offered = {line["row"] for group in client("sure") for line in group["lines"]}
     assert (offered & {first, *rest}, client("next", tab="a")["row"]) == (set(), first)
     client("undo", tab="a")
@@ -132,6 +132,42 @@ def test_a_file_that_changes_meanwhile_can_be_read_again(serve, half_labelled):
     client("read_again")
     assert (client.status["fileChanged"], client.page.labels()[19]) == (False, ("mine",))
     assert client.post("/api/row", b'{"row": 100}', **{"X-Edition": before})[0] == 409
+
+
+def test_labelling_and_exporting_go_on_while_the_file_is_gone(client, workbook):
+    workbook.rename(workbook.with_name("elsewhere.xlsx"))
+    client.give([1], ["a"])
+    assert pd.read_csv(client.export("labelled")["path"])["label"][1] == "a"
+    assert "tickets.xlsx" in client("read_again", code=422)
+    assert client.status["fileChanged"]
+
+
+def test_a_search_adds_a_label_to_those_that_rows_have(serve, workbook, tickets):
+    client = serve(workbook).begin(multilabel=True)
+    hits = client("search", query="COURIER")["lines"]
+    assert {line["pieces"][1].lower() for line in hits} == {"courier"}
+    first, second = (line["row"] for line in hits[:2])
+    client.give([first], ["a", "b"])
+    change = client("tag", rows=[{"row": first}, {"row": second}], label="c")
+    labels = client.page.labels()
+    assert (labels[first], labels[second]) == (("a", "b", "c"), ("c",))
+    client("undo", tab="a", step=change["step"])
+    assert client.page.labels()[first] == ("a", "b")
+
+
+def test_a_search_goes_on_past_its_first_page(client, tickets):
+    pages = [client("search", query="e", pages=count) for count in (1, 4)]
+    assert [(len(page["lines"]), page["more"]) for page in pages] == [(30, True), (120, False)]
+
+
+def test_an_undone_step_can_be_redone_and_later_answers_still_count(serve, workbook):
+    client = serve(workbook).begin()
+    step = client.give([1, 2], ["a"])["step"]
+    client("undo", tab="a")
+    client.give([2], ["b"])
+    client("redo", step=step)
+    assert "no longer" in client("redo", code=422, step=step)
+    assert serve(workbook).page.labels()[:3] == [None, ("a",), ("b",)]
 
 
 def test_a_workbook_is_exported_as_it_came_with_the_labels_as_text(serve, workbook):

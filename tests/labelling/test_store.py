@@ -36,7 +36,7 @@ def test_any_text_and_labels_come_back_as_they_went(tmp_path_factory, text, labe
 def test_an_undone_step_stays_in_the_file_and_no_longer_counts(path):
     with closing(LabelStore(path)) as store:
         kept, undone = store.append("add", ["a"]), store.append("answer", answers=[answer()])
-        store.undo(undone.number)
+        store.mark(undone.number, undone=True)
         assert store.steps() == [kept]
     with closing(sqlite3.connect(path)) as plain:
         assert plain.execute("SELECT labels FROM answers").fetchall() == [('["shipping"]',)]

@@ -1,5 +1,6 @@
 """`textsvm label`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,8 @@ def label(
     from textsvm.report.terminal import warn
     from textsvm.web.label_page import launching
 
+    # A reply takes Python's lock many times, and would wait 5 ms behind the training each time.
+    sys.setswitchinterval(0.0005)
     settings = options.configured(config, assignments, flags)
     with options.working(), progress.stage("Reading"):
         page = launching.label(

@@ -9,7 +9,7 @@ import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -89,7 +89,17 @@ class Step:
 def store_path(source: Path) -> Path:
     """Where the labels for a file or a folder are kept: beside it."""
     whole = Path(os.path.abspath(source))  # noqa: PTH100 (`resolve` would follow links)
-    return whole.with_name(f"{whole.name}.labels.sqlite")
+    return whole.parent / f"{whole.name}.labels.sqlite"
+
+
+def unread_store_notices(sources: Iterable[Path]) -> list[str]:
+    """For commands that read a file's own labels, which may be only a part of the user's."""
+    return [
+        f"{source}: answers given on the labelling page are not in this file, and are not used "
+        "here. To use them, export the labelled table from `textsvm label`, and name that."
+        for source in sources
+        if store_path(source).is_file()
+    ]
 
 
 class LabelStore:
@@ -178,9 +188,9 @@ class LabelStore:
                 saved.append(replace(answer, document=document))
         return Step(step, time, kind, tuple(names), tuple(saved))
 
-    def undo(self, step: int) -> None:
+    def mark(self, step: int, *, undone: bool) -> None:
         with self._transaction() as run:
-            run("UPDATE steps SET undone = 1 WHERE number = ?", (step,))
+            run("UPDATE steps SET undone = ? WHERE number = ?", (undone, step))
 
     def _prepare(self) -> None:
         """Take the file for this process alone, and bring it to the current version."""

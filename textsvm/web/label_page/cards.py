@@ -1,10 +1,16 @@
 """A row as the page shows it: whole and with guesses, or as a line in a list."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
+from textsvm.config.text_settings import TextSettings
 from textsvm.labelling.pool import Pool
 from textsvm.labelling.quick_model import Guess, QuickModel
 from textsvm.output.cell_values import cell_text
+from textsvm.text.stop_words import stop_words
 from textsvm.web.label_page.ledger import Entry, Ledger
 
 #: How many characters are shown of a document, of a row in a list, and of another column's cell.
@@ -12,9 +18,13 @@ _WHOLE, _EXCERPT, _CELL = 100_000, 320, 300
 #: As many as there are number keys.
 _GUESSES = 9
 #: Words are shown for guesses that are this likely, if they weigh this share of the strongest.
-_WORTH_EXPLAINING, _WORTH_MARKING = 0.15, 0.3
+_WORTH_EXPLAINING, _WORTH_MARKING = 0.15, 0.25
+_MOST_WORDS, _LIKELY = 8, 0.7
 #: After the first few answers, all labels are about as likely. That is no guess yet.
 _LEAST_SPREAD = 0.05
+
+#: The model may lean on these, but `the` and `of` explain nothing to a reader.
+_SMALL_WORDS = stop_words(TextSettings())
 
 Span = tuple[int, int]
 
@@ -47,7 +57,8 @@ class Card:
 class RowLine:
     row: int
     id: str
-    text: str
+    #: Every second piece is something that was searched for.
+    pieces: list[str]
     entry: Entry | None
 
 
@@ -56,7 +67,7 @@ def card(pool: Pool, ledger: Ledger, model: QuickModel | None, row: int, reason:
     guesses, marked = _guesses(model, ledger, row) if model else ([], [])
     shown = {*layout.text_columns, *layout.label_columns, layout.id_column}
     others = [name for name in pool.columns if name not in shown] if layout.text_columns else []
-    cells = [(name, cell_text(pool.columns[name][row]).strip()) for name in others]
+    cells = [(name, shown_cell(pool.columns[name][row])) for name in others]
     return Card(
         row=row,
         id=pool.ids[row],
@@ -69,12 +80,22 @@ def card(pool: Pool, ledger: Ledger, model: QuickModel | None, row: int, reason:
     )
 
 
-def line(pool: Pool, ledger: Ledger, row: int, around: str = "") -> RowLine:
-    """A long text is shown from just before `around`, if it has that."""
-    text = pool.texts[row]
-    if len(text) > _EXCERPT and (place := text.lower().find(around.lower())) > _EXCERPT // 2:
-        text = "…" + text[place - _EXCERPT // 4 :]
-    return RowLine(row, pool.ids[row], excerpt(text), ledger.entries.get(row))
+def line(pool: Pool, ledger: Ledger, row: int, sought: Sequence[str] = ()) -> RowLine:
+    """A long text is shown from just before the first of the `sought` words that it has."""
+    text, spans = pool.texts[row], []
+    if telling := [word for word in sought if word and word.lower() not in _SMALL_WORDS]:
+        pattern = re.compile("|".join(map(re.escape, telling)), re.IGNORECASE)
+        first = pattern.search(text)
+        if first and len(text) > _EXCERPT and first.start() > _EXCERPT // 2:
+            text = "…" + text[first.start() - _EXCERPT // 4 :]
+        spans = [found.span() for found in pattern.finditer(excerpt(text))]
+    return RowLine(row, pool.ids[row], _pieces(excerpt(text), spans), ledger.entries.get(row))
+
+
+def shown_cell(value: Any) -> str:
+    """As in a file, but for the `T` between a date and its time."""
+    text = cell_text(value).strip()
+    return text.replace("T", " ") if isinstance(value, datetime) else text
 
 
 def excerpt(text: str, length: int = _EXCERPT) -> str:
@@ -102,16 +123,18 @@ def _guesses(model: QuickModel, ledger: Ledger, row: int) -> tuple[list[ShownGue
 
 
 def _spans(model: QuickModel, row: int, guess: Guess) -> list[Span]:
-    """The strongest first. Punctuation counts for the model, but tells a reader nothing."""
+    """The strongest first. Small words are shown only where a likely guess has no others."""
     if guess.probability < _WORTH_EXPLAINING:
         return []
-    found = sorted(model.words(row, guess.label), key=lambda span: -span[2])
     text = model.pool.texts[row]
-    return [
-        (start, end)
+    found = sorted(model.words(row, guess.label, top=_MOST_WORDS), key=lambda span: -span[2])
+    words = {
+        (start, end): text[start:end].lower()
         for start, end, weight in found
         if weight >= _WORTH_MARKING * found[0][2] and any(map(str.isalnum, text[start:end]))
-    ]
+    }
+    telling = [span for span, word in words.items() if word not in _SMALL_WORDS]
+    return telling or (list(words) if guess.probability >= _LIKELY else [])
 
 
 def _pieces(text: str, spans: list[Span]) -> list[str]:

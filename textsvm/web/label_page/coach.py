@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,8 +17,9 @@ from textsvm.labelling.quick_model import QuickModel
 _QUEUE = 20
 #: With fewer random rows than this, an estimate says next to nothing.
 FEWEST_CHECKS = 10
-#: While rows are being encoded, the model takes in the new ones at most this often, in seconds.
-_CATCH_UP = 10.0
+#: The model takes in newly encoded rows when there are this many besides the labelled ones, and
+#: then whenever their number has doubled. More refits than that would hold up those of answers.
+_FIRST_CATCH_UP = 400
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Coach:
         #: What went wrong in the background, by the kind of work. Labelling goes on regardless.
         self.problems: dict[str, str] = {}
         self._wanted, self._stopping = threading.Event(), threading.Event()
-        self._refitted = threading.Condition()
+        self._refitted, self._fitting = threading.Condition(), False
         self._trainer = threading.Thread(target=self._keep_training, daemon=True)
         self._encoder = threading.Thread(target=self._keep_encoding, daemon=True)
 
@@ -92,12 +92,14 @@ class Coach:
     def _keep_training(self) -> None:
         while self._wanted.wait() and not self._stopping.is_set():
             self._wanted.clear()
+            self._fitting = True
             try:
                 self._fit()
                 self.problems.pop("training", None)
             except Exception as error:
                 self._report("training", "The model could not be trained", error)
             with self._refitted:
+                self._fitting = False
                 self._refitted.notify_all()
             if self.guide and self._encoder.ident is None:
                 self._encoder.start()
@@ -117,20 +119,27 @@ class Coach:
 
     def _keep_encoding(self) -> None:
         assert self.guide is not None
-        last_refit = time.monotonic()
+        catch_up_at = _FIRST_CATCH_UP
         try:
             while not self._stopping.is_set():
+                self._give_way()
                 labelled = list(self.refit.lesson.answers) if self.refit else []
                 if not self.guide.encode(first=labelled):
                     break
-                if time.monotonic() - last_refit > _CATCH_UP:
-                    last_refit = time.monotonic()
+                if (unlabelled := self.guide.encoded - len(labelled)) >= catch_up_at:
+                    catch_up_at = 2 * unlabelled
                     self.retrain()
         except Exception as error:
             self._report("encoding", "The model goes by words alone", error)
         self.encoding = False
         if self.guide.encoded:
             self.retrain()
+
+    def _give_way(self) -> None:
+        """Once meaning is in use, more vectors can wait until the refit in hand is over."""
+        with self._refitted:
+            if self._fitting and self.refit and self.refit.model.uses_meaning:
+                self._refitted.wait()
 
     def _report(self, work: str, consequence: str, error: Exception) -> None:
         if not isinstance(error, TextSVMError):

@@ -57,10 +57,7 @@ class Desk:
     @property
     def multilabel(self) -> bool:
         with self.lock:
-            entries = self.ledger.entries.values()
-            return self._several_wanted or any(
-                entry.labels is not None and len(entry.labels) != 1 for entry in entries
-            )
+            return self._several_wanted or self.ledger.tally().multilabel
 
     def lesson(self) -> Lesson:
         with self.lock:
@@ -116,6 +113,20 @@ class Desk:
                 ledger.answer(dict.fromkeys(open_rows, given), source, drawn=drawn)
             )
 
+    def tag(self, rows: list[SeenRow], label: str) -> Change | None:
+        """Give a search's hits a label, old or new. Where rows take several, they keep theirs."""
+        if not self.multilabel:
+            return self.answer(rows, [label], "search", new=[label])
+        with self._changing() as ledger:
+            self._require_rows([seen.row for seen in rows])
+            name, answers = ledger.spelled(label), ledger.answers()
+            had = {seen.row: answers.get(seen.row, ()) for seen in rows}
+            labels = {row: (*old, name) for row, old in had.items() if name not in old}
+            if not labels:
+                return None
+            step = ledger.answer(labels, "search")
+            return Change(step.number, f"“{name}” added to {counted(len(labels), 'row')}")
+
     def add_labels(self, names: list[str]) -> Change | None:
         with self._changing() as ledger:
             step = ledger.add(names)
@@ -130,11 +141,11 @@ class Desk:
             return self._described(ledger.remove(name))
 
     def allow_several(self, allowed: bool) -> None:
-        with self._changing():
+        with self._changing() as ledger:
+            if ledger.tally().multilabel and not allowed:
+                raise TextSVMError("Some rows have several labels, or none. Change those first.")
             self._store.remember({"multilabel": allowed})
             self._several_wanted = allowed
-            if self.multilabel and not allowed:
-                raise TextSVMError("Some rows have several labels, or none. Change those first.")
 
     def undo(self, tab: str, step: int | None = None) -> Change:
         """Undo a step, by default the last. An answer's document is the next that `tab` sees."""
@@ -147,16 +158,22 @@ class Desk:
                 self._shown[tab] = change.row, "random" if undone.answers[0].drawn else "next"
             return change
 
+    def redo(self, step: int) -> Change:
+        with self._changing() as ledger:
+            return self._described(ledger.redo(step))
+
     @contextmanager
     def _changing(self) -> Iterator[Ledger]:
         with self.lock:
             if self.closed:
                 raise TextSVMError("The file was read again in another tab. Please repeat that.")
+            before = len(self.ledger.steps), self._several_wanted
             try:
                 yield self.ledger
             finally:
-                self.revision += 1
-                self.coach.retrain()
+                if before != (len(self.ledger.steps), self._several_wanted):
+                    self.revision += 1
+                    self.coach.retrain()
 
     def _is_open(self, seen: SeenRow, given: tuple[str, ...] | None) -> bool:
         """Whether a row is as the tab saw it. An answer that is sent twice counts once."""
@@ -206,6 +223,8 @@ class Desk:
         rows, labels = self.ledger.rows_of(step), step.answers[0].labels
         what = f"Row {self.pool.ids[rows[0]]}" if len(rows) == 1 else counted(len(rows), "row")
         done = "skipped" if labels is None else f"labelled {_named(labels)}"
+        if len({answer.labels for answer in step.answers}) > 1:
+            done = "labelled"
         single = len(rows) == 1 and step.answers[0].source == "single"
         return Change(step.number, f"{what} {done}", rows[0] if single else None)
 

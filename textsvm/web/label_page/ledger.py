@@ -1,10 +1,12 @@
 """Every row's label: the file's own, with the store's steps played over them in order."""
 
 import unicodedata
+from bisect import insort
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from operator import attrgetter
 from typing import Literal
 
 from textsvm.corpus.labels import label_key
@@ -30,6 +32,16 @@ class Entry:
     time: str = ""
 
 
+@dataclass(frozen=True)
+class Tally:
+    #: How many rows each label has.
+    counts: Counter[str]
+    labelled: int
+    skipped: int
+    #: Whether some row has several labels, or none that applies.
+    multilabel: bool
+
+
 class Ledger:
     """A change is saved first, and counts only if that succeeds. Call one method at a time."""
 
@@ -43,6 +55,7 @@ class Ledger:
     def __init__(self, pool: Pool, store: LabelStore) -> None:
         self._pool, self._store = pool, store
         self.steps = store.steps()
+        self._undone: dict[int, Step] = {}
         answered = {answer.document for step in self.steps for answer in step.answers}
         self._rows = match_rows(pool, answered)
         self._documents = {row: document for document, row in self._rows.items()}
@@ -53,8 +66,17 @@ class Ledger:
         """The labelled rows."""
         return {row: e.labels for row, e in self.entries.items() if e.labels is not None}
 
-    def counts(self) -> Counter[str]:
-        return Counter(chain.from_iterable(e.labels or () for e in self.entries.values()))
+    def tally(self) -> Tally:
+        """It goes out with every reply, so it is kept until the next change."""
+        if self._tally is None:
+            by_answer = Counter(map(attrgetter("labels"), self.entries.values()))
+            skipped = by_answer.pop(None, 0)
+            counts: Counter[str] = Counter()
+            for labels, rows in by_answer.items():
+                counts.update(dict.fromkeys(labels, rows))
+            multilabel = any(len(labels) != 1 for labels in by_answer)
+            self._tally = Tally(counts, by_answer.total(), skipped, multilabel)
+        return self._tally
 
     def rows_of(self, step: Step) -> list[int]:
         found = (self._rows.get(answer.document) for answer in step.answers)
@@ -104,7 +126,7 @@ class Ledger:
 
     def remove(self, name: str) -> Step:
         self.require([name])
-        if self.counts()[name]:
+        if self.tally().counts[name]:
             raise TextSVMError(f"“{name}” is in use. Merge it into another label instead.")
         return self._record(self._store.append("remove", [name]))
 
@@ -112,8 +134,18 @@ class Ledger:
         step = next((step for step in reversed(self.steps) if step.number == number), None)
         if step is None:
             raise TextSVMError("That has been undone already.")
-        self._store.undo(number)
+        self._store.mark(number, undone=True)
         self.steps.remove(step)
+        self._undone[number] = step
+        self._replay()
+        return step
+
+    def redo(self, number: int) -> Step:
+        """Put a step back in its old place, so that anything done since still counts."""
+        if number not in self._undone:
+            raise TextSVMError("That can no longer be redone.")
+        self._store.mark(number, undone=False)
+        insort(self.steps, step := self._undone.pop(number), key=attrgetter("number"))
         self._replay()
         return step
 
@@ -130,6 +162,7 @@ class Ledger:
 
     def _replay(self) -> None:
         self.names, self.drawn = [], set()
+        self._tally: Tally | None = None
         self._by_key: dict[str, str] = {}
         self._overruled: set[int] = set()
         given = self._pool.answers()
@@ -157,11 +190,12 @@ class Ledger:
             self._rename(*step.names, in_file_too=not self._is_renamed_in_file(step))
         elif step.kind == "remove":
             name = self._by_key.get(label_key(step.names[0]))
-            if name and not self.counts()[name]:  # The file may have come to use it.
+            if name and not self.tally().counts[name]:  # The file may have come to use it.
                 self.names.remove(self._by_key.pop(label_key(name)))
         for answer in step.answers:
             if (row := self._rows.get(answer.document)) is not None:
                 self._apply_answer(row, answer, step)
+        self._tally = None
 
     def _apply_answer(self, row: int, answer: StoredAnswer, step: Step) -> None:
         if answer.drawn:

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from textsvm.config import Settings, load_config
-from textsvm.corpus import source_paths
 from textsvm.corpus.formats import missing, open_table
 from textsvm.errors import DataError, TextSVMError
 from textsvm.labelling.pool import Pool
 from textsvm.labelling.store import LabelStore, store_path
-from textsvm.output.cell_values import cell_text
-from textsvm.web.label_page.cards import excerpt
+from textsvm.web.label_page.cards import excerpt, shown_cell
 from textsvm.web.label_page.desk import Desk
 from textsvm.web.label_page.exporting import Exporter, NumberFormats
+from textsvm.web.label_page.file_watch import FileWatch
 from textsvm.web.label_page.ledger import checked_name
 from textsvm.web.label_page.screens import Screens
 
@@ -61,7 +60,7 @@ class Project:
         if path.exists() and any(map(path.samefile, sources)):
             raise TextSVMError(f"{path}: the labels are kept in a file of their own. Name another.")
         self._opening = threading.Lock()
-        self._stamps_read = self._stamps()
+        self.watch = FileWatch(self.sources)
         self.workspace: Workspace | None = None
         # A file that cannot be read should leave no store behind.
         earlier = LabelStore(path) if path.exists() else None
@@ -118,9 +117,6 @@ class Project:
         with self._opening:
             self._open(self._read(self._reading), multilabel=self.store.settings()["multilabel"])
 
-    def file_has_changed(self) -> bool:
-        return self._stamps() != self._stamps_read
-
     def _read_first(self, saved: dict[str, Any]) -> Pool | None:
         """None if the page has to ask which column holds the text."""
         if "columns" in saved:
@@ -145,12 +141,12 @@ class Project:
         return load_config(self._settings, {f"data.{key}": reading[key] for key in reading})
 
     def _read(self, reading: dict[str, Any]) -> Pool:
-        stamps = self._stamps()
+        watch = FileWatch(self.sources)
         no_labels = reading.get("label_columns") == []
         pool = Pool.open(self.sources, self._configured(reading), labelled=not no_labels)
         if not any(map(str.strip, pool.texts)):
             raise DataError(f"{pool.name}: there is no text in it to label.")
-        self._stamps_read = stamps
+        self.watch = watch
         return pool
 
     def _open(self, pool: Pool, *, multilabel: bool, names: Sequence[str] = ()) -> None:
@@ -192,7 +188,7 @@ class Project:
             return []
         preview = []
         for name in table.header:
-            filled = filter(str.strip, map(cell_text, first.column(name)))
+            filled = filter(None, map(shown_cell, first.column(name)))
             cells = [
                 excerpt(cell, _PREVIEW_CELL) for cell in list(dict.fromkeys(filled))[:_PREVIEW_ROWS]
             ]
@@ -203,7 +199,9 @@ class Project:
         """The looks of cells, such as leading zeros. They are slow, so only exports read them."""
         if pool.layout.format != "excel":
             return {}
-        if self.file_has_changed():
+        if not all(source.exists() for source in self.sources):
+            return {}  # The rows in memory may be the only copy, so they must still get out.
+        if self.watch.has_changed():
             raise TextSVMError(
                 f"{self.sources[0].name} has changed since it was read. Choose “Read it again” at "
                 "the top of the page, and then export."
@@ -211,7 +209,3 @@ class Project:
         labelled = bool(settings.data.label_columns)
         again = Pool.open(self.sources, settings, labelled=labelled, number_formats=True)
         return again.batch.number_formats
-
-    def _stamps(self) -> list[tuple[int, int]]:
-        stats = (path.stat() for source in self.sources for path in source_paths(source))
-        return [(stat.st_size, stat.st_mtime_ns) for stat in stats]

@@ -1,10 +1,14 @@
 """The lists that the other screens show. Nothing here changes a label."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import PositiveInt
+
 from textsvm.labelling.guide import LearningCurve
+from textsvm.labelling.quick_model import QuickModel
 from textsvm.web.label_page.cards import RowLine, line
 from textsvm.web.label_page.coach import FEWEST_CHECKS
 from textsvm.web.label_page.desk import Desk
@@ -17,8 +21,14 @@ _LISTED = 5
 
 
 @dataclass(frozen=True)
+class Hits:
+    lines: list[RowLine]
+    more: bool
+
+
+@dataclass(frozen=True)
 class SureGuesses:
-    labels: tuple[str, ...]
+    label: str
     lines: list[RowLine]
     #: The probability of the least sure of them.
     probability: float
@@ -28,6 +38,8 @@ class SureGuesses:
 class ShownDoubt:
     line: RowLine
     likelier: list[str]
+    #: That the label is wrong.
+    probability: float
     reason: str
 
 
@@ -52,30 +64,19 @@ class Screens:
         self._desk = desk
         self._curve: tuple[int, LearningCurve] | None = None
 
-    def search(self, query: str) -> list[RowLine]:
+    def search(self, query: str, pages: PositiveInt = 1) -> Hits:
         self._desk.coach.caught_up(0)
-        guide = self._desk.coach.guide
-        rows = guide.search(query, _PAGE) if guide and query.strip() else []
-        return [self._line(row, around=query.split()[0]) for row in rows]
+        guide, count = self._desk.coach.guide, pages * _PAGE
+        rows = guide.search(query, count + 1) if guide else []
+        return Hits([self._line(row, query.split()) for row in rows[:count]], len(rows) > count)
 
     def sure(self) -> list[SureGuesses]:
-        """A screenful for each answer, as rows that share one are the quickest to check."""
-        desk = self._desk
-        refit = desk.coach.caught_up(desk.revision)
-        surest = refit.model.surest(_SUREST, skip={*refit.lesson.skipped, *desk.rejected})
-        sure = {row: guess.probability for row, guess in surest if guess.probability >= _SURE}
-        groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for row, guesses in zip(sure, refit.model.guesses(list(sure), top=_PAGE), strict=True):
-            if labels := tuple(sorted(guess.label for guess in guesses if guess.chosen)):
-                groups[labels].append(row)
-        return [
-            SureGuesses(
-                labels=labels,
-                lines=[self._line(row) for row in rows[:_SCREENFUL]],
-                probability=float(min(sure[row] for row in rows[:_SCREENFUL])),
-            )
-            for labels, rows in sorted(groups.items(), key=lambda group: -len(group[1]))
-        ]
+        """A screenful for each label, as rows that share one are the quickest to check."""
+        coach = self._desk.coach
+        # A model that is a few answers behind will do, and saves a wait after every screenful.
+        return self._sure(coach.caught_up(0).model) or self._sure(
+            coach.caught_up(self._desk.revision).model
+        )
 
     def doubts(self) -> Doubts:
         """The labels that the model disagrees with, less those that have had a second look."""
@@ -83,7 +84,7 @@ class Screens:
         audit = desk.coach.caught_up(desk.revision).model.audit()
         lines = ((self._line(doubt.row), doubt) for doubt in audit.doubts if doubt.reason)
         doubts = [
-            ShownDoubt(shown, list(doubt.likelier), doubt.reason)
+            ShownDoubt(shown, list(doubt.likelier), doubt.probability, doubt.reason)
             for shown, doubt in lines
             if shown.entry and shown.entry.source != "review"
         ]
@@ -104,11 +105,8 @@ class Screens:
         """The latest first."""
         with self._desk.lock:
             entries = sorted(self._desk.ledger.entries.items(), key=lambda item: -item[1].step)
-        texts, ids, words = (
-            self._desk.pool.texts,
-            self._desk.pool.ids,
-            containing.casefold().strip(),
-        )
+        texts, ids = self._desk.pool.texts, self._desk.pool.ids
+        words = containing.casefold().strip()
         rows = [
             row
             for row, entry in entries
@@ -117,7 +115,8 @@ class Screens:
             if not label or label in (entry.labels or ())
             if not words or words in texts[row].casefold() or words == ids[row].casefold()
         ]
-        return History([self._line(row, words) for row in rows[start : start + _PAGE]], len(rows))
+        shown = rows[start : start + _PAGE]
+        return History([self._line(row, [containing.strip()]) for row in shown], len(rows))
 
     def curve(self) -> LearningCurve | None:
         """It takes several refits, so it is made only when someone looks."""
@@ -131,5 +130,20 @@ class Screens:
             self._curve = refit.number, curve
         return self._curve[1]
 
-    def _line(self, row: int, around: str = "") -> RowLine:
-        return line(self._desk.pool, self._desk.ledger, row, around)
+    def _sure(self, model: QuickModel) -> list[SureGuesses]:
+        desk = self._desk
+        with desk.lock:
+            settled, names = {*desk.ledger.entries, *desk.rejected}, set(desk.ledger.names)
+        groups: dict[str, dict[int, float]] = defaultdict(dict)
+        for row, guess in model.surest(_SUREST, skip=settled):
+            if guess.probability >= _SURE and guess.label in names:
+                groups[guess.label][row] = guess.probability
+        screenfuls = []
+        for label, group in sorted(groups.items(), key=lambda item: -len(item[1])):
+            rows = list(group)[:_SCREENFUL]
+            least = min(group[row] for row in rows)
+            screenfuls.append(SureGuesses(label, list(map(self._line, rows)), least))
+        return screenfuls
+
+    def _line(self, row: int, sought: Sequence[str] = ()) -> RowLine:
+        return line(self._desk.pool, self._desk.ledger, row, sought)

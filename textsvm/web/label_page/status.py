@@ -13,12 +13,11 @@ def page_status(project: Project) -> dict[str, Any]:
     desk = workspace.desk
     ledger, coach, refit, guide = desk.ledger, desk.coach, desk.coach.refit, desk.coach.guide
     with desk.lock:
-        counts, entries = ledger.counts(), ledger.entries
-        labelled = sum(entry.labels is not None for entry in entries.values())
+        tally = ledger.tally()
         labels = {
-            "labels": [{"name": name, "count": counts[name]} for name in ledger.names],
-            "labelled": labelled,
-            "skipped": len(entries) - labelled,
+            "labels": [{"name": name, "count": tally.counts[name]} for name in ledger.names],
+            "labelled": tally.labelled,
+            "skipped": tally.skipped,
             "multilabel": desk.multilabel,
             "canUndo": bool(ledger.steps),
             "revision": desk.revision,
@@ -35,7 +34,7 @@ def page_status(project: Project) -> dict[str, Any]:
         "quality": refit and refit.quality,
         "checks": len(refit.lesson.sample) if refit else 0,
         "fewestChecks": FEWEST_CHECKS,
-        "fileChanged": project.file_has_changed(),
+        "fileChanged": project.watch.seems_changed(),
         "warnings": [*ledger.notices, *coach.problems.copy().values()],
         "notices": [*desk.pool.notices, *(guide.notices if guide else ())],
         "format": desk.pool.layout.format,

@@ -19,6 +19,7 @@ export function chooser(card, choose) {
   const numbered = () => !known().some((name) => /^\d/.test(name));
   let options = [];
   let active = -1;
+  let picked = false;
 
   const list = h("ul.options", {
     id: "options",
@@ -113,15 +114,14 @@ export function chooser(card, choose) {
         onmousedown: (event) => event.preventDefault(), // The cursor stays in the box.
         onclick: (event) => event.detail < 2 && pick(option), // A double click is one answer.
         "aria-selected": several ? ticked.has(option.name) : place === active,
-        "--v": guess ? guess.probability : 0,
+        "--v": likely ? guess.probability : 0,
       },
       keyed ? key(String(place + 1)) : h("span.no-key", option.isNew && "+"),
       several && h("span.tick"),
       h(
         "span.option",
-        option.isNew
-          ? ["Add ", h("bdi.name", option.name), " as a new label"]
-          : h("bdi.name", option.name),
+        h("bdi.name", option.name),
+        option.isNew && h("small", "add as a new label"),
         likely &&
           guess.words.length > 0 &&
           h("small", { dir: "auto" }, guess.words.slice(0, 3).join(", ")),
@@ -133,6 +133,7 @@ export function chooser(card, choose) {
   function pick(option) {
     if (!option) return;
     if (!several) return choose([option.name], option.isNew ? [option.name] : []);
+    picked = true;
     if (option.isNew) added.add(option.name);
     if (input.value || !ticked.delete(option.name)) ticked.add(option.name);
     if (!input.value) return draw();
@@ -166,5 +167,6 @@ export function chooser(card, choose) {
   }
 
   refresh();
-  return { input, list, onKey, refresh, submit, numbered };
+  const untouched = () => !picked && !input.value;
+  return { input, list, onKey, refresh, submit, numbered, untouched };
 }

@@ -1,7 +1,7 @@
 // One document, to label: the next that the model asks for, or one chosen from a list.
 
 import { chooser } from "./chooser.js";
-import { badges, button, counted, empty, h, heading, key } from "./elements.js";
+import { badges, button, counted, empty, h, heading, key, marked } from "./elements.js";
 import { measured } from "./progress.js";
 import { call, save, state, tab, undo } from "./server.js";
 
@@ -37,7 +37,7 @@ export async function documentScreen(row, back = "label") {
   const text = h(
     card.pieces.join("").length > 600 ? "div.text.long" : "div.text",
     { dir: "auto", tabIndex: 0, role: "region", "aria-label": "The document" },
-    card.pieces.map((piece, place) => (place % 2 ? h("mark", piece) : piece)),
+    marked(card.pieces),
     card.cut > 0 && h("p.muted", `… and ${counted(card.cut, "more character")}`),
   );
   const actions = [
@@ -70,7 +70,7 @@ export async function documentScreen(row, back = "label") {
     if (names(before) !== names(state.status)) choices.refresh();
     // The first document is shown before there is a model, and gets its guesses afterwards.
     const firstModel = before.learned === null && state.status.learned !== null;
-    if (firstModel && labelled > 0 && !multilabel && !choices.input.value) state.redraw();
+    if (firstModel && labelled > 0 && choices.untouched()) state.redraw();
   }
 
   const content = h(

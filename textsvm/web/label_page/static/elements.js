@@ -33,6 +33,10 @@ export const button = (text, onclick, kind = "plain") =>
 export const heading = (title, ...lead) => [h("h2", title), h("p.lead", lead)];
 export const empty = (...text) => h("p.empty", text);
 
+/** Text that the server has cut into pieces, of which every second one is marked. */
+export const marked = (pieces) =>
+  pieces.map((piece, place) => (place % 2 ? h("mark", piece) : piece));
+
 export function badges(labels) {
   if (labels === null) return h("span.badge", "skipped");
   if (!labels.length) return h("span.badge", "no label applies");

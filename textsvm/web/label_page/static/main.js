@@ -3,13 +3,16 @@
 // A screen is an async function that returns `{content, focus, onKey, onStatus}`. All but its
 // content are optional.
 
+import { confirmScreen } from "./confirm.js";
 import { documentScreen } from "./document.js";
+import { doubtsScreen } from "./doubts.js";
 import { button, counted, empty, fill, h, number, percent } from "./elements.js";
 import { exportScreen } from "./export.js";
+import { historyScreen } from "./history.js";
 import { labelsScreen } from "./labels.js";
-import { confirmScreen, doubtsScreen, historyScreen, searchScreen } from "./lists.js";
 import { measured, progressScreen } from "./progress.js";
-import { attempt, call, save, signIn, state, undo } from "./server.js";
+import { searchScreen } from "./search.js";
+import { attempt, call, redo, save, signIn, state, undo } from "./server.js";
 import { welcomeScreen } from "./welcome.js";
 
 const SCREENS = {
@@ -105,7 +108,7 @@ function showWarnings(status) {
     status.fileChanged &&
       h(
         "p.notices",
-        "Your file has changed since it was read. ",
+        "Your file has changed or moved since it was read. ",
         button("Read it again", () => save("read_again"), "link"),
       ),
     texts.map((text) =>
@@ -122,9 +125,10 @@ function showWarnings(status) {
 function onKey(event) {
   if (event.isComposing || event.altKey) return;
   const typing = event.target.matches("textarea, input:not([type=checkbox])") && event.target.value;
-  if ((event.ctrlKey || event.metaKey) && event.key === "z" && !typing) {
+  const command = (event.ctrlKey || event.metaKey) && event.key.toLowerCase();
+  if ((command === "z" || command === "y") && !typing) {
     event.preventDefault();
-    if (!event.repeat) undo();
+    if (!event.repeat) (command === "y" || event.shiftKey ? redo : undo)();
   } else if (current?.onKey?.(event)) {
     event.preventDefault();
   } else if (event.key === "Escape") {

@@ -112,11 +112,14 @@ function svg(tag, attributes, ...children) {
 }
 
 function plot(points) {
-  const width = Math.min(760, document.getElementById("screen").clientWidth);
-  const [height, left, right, top, bottom] = [290, 46, width - 24, 12, 244];
+  const width = document.getElementById("screen").clientWidth;
+  const [height, left, right, top, bottom] = [236, 46, width - 14, 12, 190];
+  // The axis starts at the last quarter below the band.
+  const floor = Math.min(0.75, Math.floor(4 * Math.min(...points.map((point) => point.low))) / 4);
+  const shares = floor < 0.75 ? [0, 0.25, 0.5, 0.75, 1] : [0.75, 0.8, 0.85, 0.9, 0.95, 1];
   const most = points.at(-1).labels;
   const x = (labels) => left + ((right - left) * labels) / most;
-  const y = (share) => bottom - (bottom - top) * share;
+  const y = (share) => bottom - ((bottom - top) * (share - floor)) / (1 - floor);
   const along = (name, some = points) =>
     some.map((point) => `${x(point.labels)},${y(point[name])}`).join(" ");
   const said = (point) =>
@@ -133,10 +136,12 @@ function plot(points) {
       role: "img",
       "aria-label": points.map(said).join("; "),
     },
-    [0, 0.25, 0.5, 0.75, 1].map((share) => [
-      svg("line", { x1: left, x2: right, y1: y(share), y2: y(share) }),
-      svg("text", { x: left - 8, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
-    ]),
+    shares
+      .filter((share) => share >= floor)
+      .map((share) => [
+        svg("line", { x1: left, x2: right, y1: y(share), y2: y(share) }),
+        svg("text", { x: left - 8, y: y(share) + 4, "text-anchor": "end" }, percent(share)),
+      ]),
     ticks.map((labels) =>
       svg("text", { x: x(labels), y: bottom + 18, "text-anchor": "middle" }, number(labels)),
     ),

@@ -17,6 +17,7 @@ export class Refused extends Error {}
 
 let token = null;
 let disconnected = false;
+let unwritable = false;
 
 /** Take the token from the link, or else from an earlier tab, and keep it out of the address. */
 export async function signIn() {
@@ -68,6 +69,7 @@ export async function call(name, content) {
     state.status = status;
     state.onStatus(before);
   }
+  unwritable = response.status === 507;
   if (error) throw new Refused(error);
   return result;
 }
@@ -105,6 +107,8 @@ export async function attempt(action, prefix = "") {
 
 /** This tab's own steps, so that its Undo leaves another tab's work alone. */
 const steps = [];
+/** Those that it has undone since its last change, which it can redo. */
+const undone = [];
 let saving = false;
 
 /** Save a change, and only then do `next`. Meanwhile, other changes are ignored. */
@@ -117,12 +121,14 @@ export async function save(name, content, next = () => {}) {
       return false;
     showProblem(null);
     if (change) {
-      if (name !== "undo") steps.push(change.step);
+      (name === "undo" ? undone : steps).push(change.step);
+      if (name === "redo") undone.pop();
+      else if (name !== "undo") undone.length = 0;
       fill(
         document.getElementById("saved"),
         h("strong", name === "undo" ? "Undone" : "Saved"),
         h("span", change.description),
-        name !== "undo" && button("Undo", undo, "link"),
+        name === "undo" ? button("Redo", redo, "link") : button("Undo", undo, "link"),
       );
     }
     await attempt(() => next(change));
@@ -136,5 +142,10 @@ export async function undo() {
   if (saving || !state.status.canUndo) return;
   const step = steps.pop();
   const done = await save("undo", { tab, step }, () => state.redraw());
-  if (!done && step && disconnected) steps.push(step);
+  // If the disk is full, the next Undo must try this step again, and not the one before it.
+  if (!done && step && (disconnected || unwritable)) steps.push(step);
+}
+
+export async function redo() {
+  if (undone.length) await save("redo", { step: undone.at(-1) }, () => state.redraw());
 }
