@@ -2,6 +2,7 @@
 # the training documents. A key that you give with --set is fixed, and no longer searched.
 weighting: {scale: relevance}
 select: {k: all}
+model: {trees: auto}       # label trees, past 1,000 labels
 thresholds: relative
 at_least_one: true
 meaning: {encoder: auto}   # none keeps to words: no download, and the quickest
