@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from textsvm.corpus import open_corpus
 from textsvm.errors import TextSVMError
 from textsvm.files.storage import replacing
 from textsvm.numerics.rows import as_rows, from_mask
-from textsvm.runtime import cluster, parallel
+from textsvm.runtime import cluster, parallel, residents
 from textsvm.svm.problem import Problem
 from textsvm.svm.trees.growing import grow_forest
 
@@ -162,6 +163,24 @@ def test_a_distributed_fit_outlives_a_worker(workers, shards, reuters, monkeypat
     with cluster.connected(workers.scheduler_address):
         spread_out = scores(changes | {"model.distributed": True})
     assert len(rounds) > 8 and spread_out == pytest.approx(scores(changes), abs=0.01)
+
+
+def test_a_worker_that_is_paused_for_memory_is_an_error_and_no_endless_wait(workers, monkeypatch):
+    def pause_at(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    with distributed.Client(workers) as client, cluster.connected(workers.scheduler_address):
+        client.run(pause_at, 1e-6)
+        while any(each.status.name != "paused" for each in workers.scheduler.workers.values()):
+            time.sleep(0.05)
+        monkeypatch.setattr(cluster, "PATIENCE", 1)
+        with (
+            pytest.raises(TextSVMError, match="--memory-limit"),
+            residents.resident(residents.pool.get(), 2) as shards,
+        ):
+            shards.advance(max, 0)
+            list(shards.ask(sum, 0))
+        client.run(pause_at, 0.8)
 
 
 def test_workers_grow_the_label_trees_of_one_machine(workers):

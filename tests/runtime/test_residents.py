@@ -25,6 +25,9 @@ class Pool:
     def addresses(self):
         return list(self.memories)[:3]
 
+    def tell_all(self, function, argument):
+        list(self.run(function, dict.fromkeys(self.memories, argument)))
+
     def run(self, function, arguments):
         self.rounds += 1
         if self.rounds in self.fatal and arguments:

@@ -1,4 +1,4 @@
-"""Dask workers behind `parallel.spread`."""
+"""Dask workers behind `parallel.spread` and `residents`."""
 
 import logging
 import platform
@@ -225,11 +225,16 @@ class _Workers:
                 worker, task = tasks.popleft()
                 yield worker, self._result(worker, task)
 
+    def tell_all(self, function: Callable[[Any], None], argument: Any) -> None:
+        with _watching(self.client, self.address):
+            self.client.run(function, argument, on_error="ignore")
+
     def _result(self, worker: str, task: "Future") -> Any:
         """Dask would wait for ever for the one worker that may run a task."""
         from distributed import KilledWorker
 
-        while True:
+        stalled = 0
+        while stalled < PATIENCE:
             try:
                 return task.result(timeout=_POLL)
             except (CancelledError, KilledWorker):
@@ -238,6 +243,18 @@ class _Workers:
                 if worker not in self.client.nthreads():
                     task.cancel()
                     return residents.Lost()
+                paused = self.client.run_on_scheduler(_is_paused, worker)
+                stalled = stalled + _POLL if paused else 0
+        raise TextSVMError(
+            f"Dask has paused the worker {worker}, as its share of the corpus nearly fills its "
+            "memory. Add workers, or raise their --memory-limit."
+        )
+
+
+def _is_paused(worker: str, dask_scheduler: Any) -> bool:
+    """Runs on the scheduler. A paused worker finishes what it has begun, and starts nothing."""
+    state = dask_scheduler.workers.get(worker)
+    return bool(state) and state.status.name == "paused" and not state.executing
 
 
 def _result(client: "Client", address: str, future: "Future") -> Any:

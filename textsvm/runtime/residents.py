@@ -34,6 +34,9 @@ class WorkerPool(Protocol):
     ) -> Iterator[tuple[str, Any]]:
         """Call the function on each worker. Yields its address, and its result or `Lost`."""
 
+    def tell_all(self, function: Callable[[Any], None], argument: Any) -> None:
+        """Call a quick function on every worker, even on one too short of memory to take work."""
+
 
 #: Set while a cluster is connected.
 pool: ContextVar[WorkerPool | None] = ContextVar("pool", default=None)
@@ -100,7 +103,7 @@ class Residents:
         raise TextSVMError("Workers keep dying on this job. Give them more memory, or add some.")
 
     def release(self) -> None:
-        list(self._workers.run(_forget, {home: self._name for home in self._home if home}))
+        self._workers.tell_all(_forget, self._name)
 
     def _steps_for(self, worker: str) -> dict[int, _Step | None]:
         sent = self._sent.get(worker, 0)
