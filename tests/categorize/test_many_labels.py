@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from textsvm.corpus.in_memory import memory_corpus
 from textsvm.errors import ConfigError, DataError
 from textsvm.evaluation.scores import BestScores, to_labels
 from textsvm.evaluation.softmax import softmax
+from textsvm.runtime import progress
 
 
 def word(number):
@@ -29,7 +31,7 @@ def read(label_count, documents, *, several=True, **changes):
         for i in range(documents)
     ]
     texts = [" ".join(map(word, [*row, *random.integers(5000, 5400, 3)])) for row in rows]
-    settings = load_config("auto", {"meaning.encoder": "none", "model.trees": "auto", **changes})
+    settings = load_config("auto", {"meaning.encoder": "none", **changes})
     labels = [[f"L{label}" for label in row] for row in rows]
     return Dataset.read(memory_corpus(texts, labels), settings), settings
 
@@ -145,3 +147,15 @@ def test_only_training_past_the_allowance_has_a_price():
     plan = training.plan_validation(dataset, settings)
     prices = [costs.price(dataset, plan, budget, settings) for budget in (None, 0.5, 1e-4, 5e-5)]
     assert prices[:2] == [0, 0] and 0 < prices[2] < prices[3]
+
+
+def test_the_cost_of_encoding_a_large_corpus_is_announced_to_commands_only(capsys):
+    small = read(30, 300)[0]
+    large = replace(small, stands_in=True, corpus_size=1_000_000)
+    costs.announce_encoding(large, 6000, 300_000)
+    with progress.shown():
+        costs.announce_encoding(small, 300, 15_000)
+        assert not capsys.readouterr().err
+        costs.announce_encoding(large, 6000, 300_000)
+    said = capsys.readouterr().err
+    assert "6,000 of 1,000,000 documents: about 15 s" in said and "up to 42 min" in said

@@ -9,6 +9,7 @@ from textsvm.categorize.tree_choice import tree_count
 from textsvm.config import Settings
 from textsvm.runtime import memory
 from textsvm.runtime.parallel import thread_count
+from textsvm.runtime.progress import announce
 from textsvm.svm.linear.linear_svm import MAX_WEIGHTS
 
 #: A label tree counts as the work of this many labels.
@@ -20,10 +21,14 @@ _WORK_PER_GIGABYTE = 3
 #: Training on all documents may take this many times `search.budget` before it counts against a
 #: candidate. Under `auto` that is a minute, or 2 GB.
 _FREE_BUDGETS = 12
-#: The gain in score that is then asked for each further such allowance.
-_PRICE = 0.02
+#: The gain in score that is asked for twice that allowance. It grows with the square of the cost.
+_PRICE = 0.04
 #: With more entries than this, counting again is cheaper than keeping a second copy.
 _LARGE = 5_000_000
+#: About what one core encodes with the default encoder.
+_TOKENS_PER_SECOND = 20_000
+#: Encoding is announced if the whole corpus would take one core more seconds than this.
+_WORTH_ANNOUNCING = 120
 
 
 def require_memory(dataset: Dataset, settings: Settings) -> None:
@@ -66,10 +71,28 @@ def price(
     if not dataset.stands_in and not memory.fits(needed):
         return inf
     work = _work(sample, settings, fits=1) * dataset.training_size / len(sample)
-    excess = (work + _WORK_PER_GIGABYTE * needed / 1e9) / allowance - 1
-    if excess > 0 and validation_cost(plan, settings) > allowance:
-        return 1 + _PRICE * excess  # Even finding out would cost too much.
-    return _PRICE * max(excess, 0)
+    allowances = (work + _WORK_PER_GIGABYTE * needed / 1e9) / allowance
+    asked = _PRICE * max(allowances * (allowances - 1) / 2, 0)
+    if asked and validation_cost(plan, settings) > allowance:
+        return 1 + asked  # Even finding out would cost too much.
+    return asked
+
+
+def announce_encoding(dataset: Dataset, documents: int, tokens: int) -> None:
+    """On a large corpus, say what encoding so many of its documents and tokens will cost."""
+    seconds = tokens / _TOKENS_PER_SECOND
+    for_all = seconds * dataset.training_size / max(documents, 1)
+    if for_all > _WORTH_ANNOUNCING:
+        announce(
+            f"Trying meaning on {documents:,} of {dataset.training_size:,} documents: about "
+            f"{_duration(seconds)} of encoding on one core. If it is kept, predicting as many "
+            f"documents as the corpus has takes up to {_duration(for_all)} more. "
+            "For words alone: --set meaning.encoder=none."
+        )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
 
 
 def _work(dataset: Dataset, settings: Settings, fits: float, dense_columns: int = 0) -> float:

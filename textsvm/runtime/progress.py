@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _seconds: ContextVar[dict[str, float] | None] = ContextVar("seconds", default=None)
 _inside: ContextVar[bool] = ContextVar("inside", default=False)
+_watched: ContextVar[bool] = ContextVar("watched", default=False)
 _display: "Progress | None" = None
 _compilations: "list[TaskID]" = []
 
@@ -51,9 +52,27 @@ def timed() -> Iterator[dict[str, float]]:
         _seconds.reset(token)
 
 
+def announce(message: str) -> None:
+    """Say something that cannot wait for the end of a command. Outside `shown`, nobody is told."""
+    if _display:
+        _display.console.print(message, markup=False, highlight=False, soft_wrap=True)
+    elif _watched.get():
+        print(message, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def shown() -> Iterator[None]:
-    """Draw the stages inside this block on standard error, if that is a terminal."""
+    """Inside this block, standard error gets announcements and, on a terminal, the stages."""
+    token = _watched.set(True)
+    try:
+        with _drawn():
+            yield
+    finally:
+        _watched.reset(token)
+
+
+@contextmanager
+def _drawn() -> Iterator[None]:
     global _display
     if not sys.stderr.isatty():
         yield
