@@ -189,8 +189,29 @@ def test_other_code_pages_stop_and_name_the_flag(text, encoding, save, read):
 
 
 @pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Zásilka ještě nepřišla, chci své peníze", "cp1250"),
+        ("Przesyłka wciąż nie dotarła, proszę o zwrot", "cp1250"),
+        ("Przesyłka wciąż nie dotarła, proszę coś zrobić", "iso8859-2"),
+        ("Kargom hâlâ ulaşmadı, lütfen ödediğimi geri verin", "cp1254"),
+        ("Kérem, küldjék előbb a műszaki számlát", "cp1250"),
+    ],
+)
+def test_other_latin_code_pages_stop_and_are_named(text, encoding, save, read):
+    path = save("a.csv", f"text;label\n{text};a\n".encode(encoding))
+    with pytest.raises(DataError, match=f"--encoding.*{encoding} for"):
+        read(path)
+    assert read(path, encoding=encoding).texts == [text]
+
+
+@pytest.mark.parametrize(
     "text",
-    ["Größe übermäßig", "«\xa0Été\xa0» créée à 5\xa0€", "NÃO há ação", "¿Qué? ¡Año!", "Hyvää yötä"],
+    [
+        *("Größe übermäßig", "«\xa0Été\xa0» créée à 5\xa0€", "NÃO há ação", "¿Qué? ¡Año!"),
+        *("Hyvää yötä", "Það er býsna góð þjónusta", "Perché è già così? Più o meno, però"),
+        "Calls from José, Søren and Hélène about 20 m³",
+    ],
 )
 def test_western_text_needs_no_flag(text):
     assert decode(text.encode("cp1252"), "a.txt") == text

@@ -3,18 +3,13 @@
 import codecs
 import io
 import math
-import re
 from itertools import islice
 
 from textsvm.errors import DataError
+from textsvm.files.code_pages import is_another_script, other_latin_page
 
 #: In order of preference: nearly any bytes are valid Windows-1252.
 _ENCODINGS = ["utf-8", "utf-16", "cp1252"]
-#: The code pages that a file may really be in, if it makes no sense in Windows-1252.
-_RIVALS = [
-    *("cp1250", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"),
-    *("gb18030", "big5", "cp932", "euc_kr"),
-]
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding (data.encoding)."
 
 
@@ -66,23 +61,20 @@ class Decoder:
         return text.removeprefix("\ufeff")
 
     def _refuse_garbled(self, data: bytes, line: int) -> None:
-        """Stop if charset-normalizer finds this a mess in Windows-1252, and not in a rival."""
-        from charset_normalizer import from_bytes
-
-        # It looks at only a few stretches, which in a mostly English file would all be ASCII.
+        # In a mostly English file, only the lines with other letters are evidence.
         lines = {n: each for n, each in enumerate(data.splitlines(), line) if not each.isascii()}
         sample = b"\n".join(islice(lines.values(), 200))
-        # It also takes a few words with many accents, such as "Hyvää yötä", for a mess.
-        if len(sample) < 200 and not re.search(rb"[\x80-\xff]{3}", sample):
+        if found := other_latin_page(sample):
+            hint = f"{found[1]} for {found[0]}"
+        elif is_another_script(sample):
+            hint = "cp1251 for Cyrillic, gbk for Chinese"
+        else:
             return
-        if not from_bytes(sample, cp_isolation=["cp1252"]) and from_bytes(
-            sample, cp_isolation=_RIVALS
-        ):
-            raise GarbledError(
-                f"{self.name}, line {min(lines)}: this is not UTF-8, and it seems garbled in "
-                "Windows-1252. Save it as UTF-8, or name its encoding with --encoding "
-                "(data.encoding): cp1251 for Cyrillic, gbk for Chinese, cp1252 if that is right."
-            )
+        raise GarbledError(
+            f"{self.name}, line {min(lines)}: this is not UTF-8, and it seems garbled in "
+            "Windows-1252. Save it as UTF-8, or name its encoding with --encoding "
+            f"(data.encoding): {hint}, cp1252 if that is right."
+        )
 
 
 def decode(data: bytes, name: str, encoding: str | None = None, likely: str | None = None) -> str:
