@@ -84,7 +84,7 @@ def test_partitions_are_a_column(pattern, read, tmp_path):
 
 def test_dask_s_parts_are_read_in_their_order(save, read, tmp_path):
     for number in range(11):
-        save(f"{number}.part", f",text,label\n0,text {number},a\n")
+        save(f"{number}.part", f",text,team\n0,text {number},a\n")
     assert read(tmp_path).texts == [f"text {number}" for number in range(11)]
 
 
@@ -196,3 +196,21 @@ def test_annif_s_uris_need_no_brackets(save, read):
     content = "document_id,text,subject_uris\nd1,one,http://x/1 http://x/2\n"
     found = read(save("a.csv", content))
     assert (found.ids, found.labels) == (["d1"], [("http://x/1", "http://x/2")])
+
+
+def test_spacy_2_lists_every_label_with_its_value(save, read):
+    def paragraph(text, a, b):
+        return {"raw": text, "cats": [{"label": "a", "value": a}, {"label": "b", "value": b}]}
+
+    documents = [
+        {"id": 0, "paragraphs": [paragraph("one", 1.0, 0.0)]},
+        {"id": 1, "paragraphs": [paragraph("two", False, True), paragraph("three", 0, 0)]},
+    ]
+    found = read(save("a.json", json.dumps(documents)))
+    assert (found.ids, found.labels) == (["0", "1:1", "1:2"], [("a",), ("b",), ()])
+
+
+def test_label_studio_s_notes_on_the_labelling_are_no_labels(save, read):
+    rows = "".join(f"{row % 2},{'xy'[row % 2]},text {row},{row == 5}\n" for row in range(6))
+    path = save("a.csv", "annotator,team,text,was_cancelled\n" + rows)
+    assert read(path).labels[:2] == [("x",), ("y",)]

@@ -138,7 +138,12 @@ def listed_labels(value: Any) -> Sequence[Any] | None:
     # Annif's subjects, for one, are records.
     keys = ("uri", "label", "name")
     names = [next(filter(None, map(i.get, keys)), None) if type(i) is dict else None for i in value]
-    return names if all(isinstance(name, str | int) for name in names) else None
+    if not all(isinstance(name, str | int) for name in names):
+        return None
+    # As spaCy 2 and classifiers write them, records name every label, each with its share.
+    shares = [item.get("value", item.get("score")) for item in value]
+    states = [switch_state(as_text(share)) if share is not None else True for share in shares]
+    return [name for name, state in zip(names, states, strict=True) if state is not False]
 
 
 def taxonomy_labels(paths: Iterable[list[Any]]) -> list[str]:

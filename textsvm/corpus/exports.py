@@ -9,15 +9,18 @@ from typing import Any
 from textsvm.corpus.cells import taxonomy_labels
 from textsvm.corpus.messages import counted, some
 from textsvm.corpus.records import ReadOptions, notify
-from textsvm.corpus.table import Chunk, SourceTable, as_text
+from textsvm.corpus.table import Chunk, SourceTable, as_text, grid_chunk
 from textsvm.errors import DataError
 
 _ANSWERS = {"accept", "reject", "ignore"}
 
 
 def plain_records(table: SourceTable, options: ReadOptions) -> SourceTable:
-    """The table with a row for each document, if it is Prodigy's or Label Studio's."""
+    """The table with a row for each document, if it is spaCy's, Prodigy's or Label Studio's."""
     names = set(table.header)
+    if names == {"id", "paragraphs"}:
+        chunks = partial(_paragraph_chunks, table)
+        return replace(table, header=["id", "text", "cats"], chunks=chunks)
     prodigy = {"text", "answer"} <= names and not names.isdisjoint({"label", "accept"})
     studio = "data" in names and "text" not in names
     if not (prodigy or studio) or (first := next(table.chunks(), None)) is None:
@@ -29,6 +32,25 @@ def plain_records(table: SourceTable, options: ReadOptions) -> SourceTable:
     if answers and answers <= _ANSWERS and options.labelled and stated <= {"label", "accept"}:
         return _prodigy(table)
     return table
+
+
+def _paragraph_chunks(table: SourceTable) -> Iterator[Chunk]:
+    """In the training files of spaCy 2, each paragraph is a document, with its own labels."""
+    for chunk in table.chunks():
+        records = zip(chunk.places, chunk.column("id"), chunk.column("paragraphs"), strict=True)
+        places, rows = [], []
+        for place, name, paragraphs in records:
+            if type(paragraphs) is not list or any(type(p) is not dict for p in paragraphs):
+                raise DataError(
+                    f"{table.name}, {table.unit} {place}: 'paragraphs' is not as spaCy writes it. "
+                    'Give records such as {"text": "...", "label": "..."}.'
+                )
+            for number, paragraph in enumerate(paragraphs, 1):
+                own = f"{name}:{number}" if len(paragraphs) > 1 else name
+                rows.append([own, paragraph.get("raw"), paragraph.get("cats") or None])
+                places.append(place)
+        if rows:
+            yield grid_chunk(["id", "text", "cats"], rows, places)
 
 
 def _offered(table: SourceTable, chunk: Chunk) -> list[Any]:

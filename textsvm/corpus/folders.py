@@ -26,7 +26,7 @@ from textsvm.files.decoding import GarbledError, decode
 
 NOT_TEXT = frozenset(
     {".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".pages", ".ppt", ".pptx", ".msg"}
-    | {".xls", ".xlsx", ".ods", ".numbers", ".parquet", ".db", ".sqlite", ".tsvm", ".pkl"}
+    | {".xls", ".xlsx", ".ods", ".numbers", ".parquet", ".db", ".sqlite", ".tsvm", ".pkl", ".spacy"}
     | {".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".webp", ".mp3", ".mp4", ".wav"}
     | {".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".7z", ".rar", ".exe", ".pyc"}
 )

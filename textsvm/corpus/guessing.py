@@ -22,7 +22,8 @@ _DATE = re.compile(
 )
 _LETTER = re.compile(r"[^\W\d_]")
 #: What Label Studio and Prodigy record about the labelling itself.
-_BOOKKEEPING = {"annotator", "annotation id", "lead time", "annotator id", "session id", "view id"}
+_BOOKKEEPING = {"annotator", "annotation id", "lead time", "was cancelled", "agreement"}
+_BOOKKEEPING |= {"annotator id", "session id", "view id"}
 TEXT_FLAG = "--text (data.text_columns)"
 LABEL_FLAG = "--label (data.label_columns)"
 
@@ -98,6 +99,8 @@ def guess_labels(
             if name_key(name) not in _BOOKKEEPING and (cells := filled_cells(free[name]))
         }
         filled = {name: cells for name, cells in filled.items() if not _DATE.match(cells[0])}
+        if len(set(index := filled.get("column 1", ()))) == len(index):
+            filled.pop("column 1", None)  # The row numbers that pandas and Dask write.
         repeating = [
             name for name, cells in filled.items() if 1 < len(set(cells)) <= 0.6 * len(cells)
         ]
