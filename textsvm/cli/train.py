@@ -50,6 +50,7 @@ def train(
     from textsvm.cli.describe import describe_reading, describe_training, fact
     from textsvm.corpus import source_paths
     from textsvm.files.storage import check_destination
+    from textsvm.labelling.store import unread_store_notices
     from textsvm.report.terminal import warn
 
     assignments += (f"precision={precision}",) if precision else ()
@@ -60,6 +61,7 @@ def train(
     inputs = [*sources, settings.data.validation, config, settings.text.stop_words]
     paths = [path for name in inputs if isinstance(name, str) for path in source_paths(name)]
     check_destination(output, paths)
+    warn(unread_store_notices(paths))
     with options.working(cluster):
         dataset, validation = read_training(data[0] if len(data) == 1 else data, settings)
         trained = training.train(dataset, settings, validation)

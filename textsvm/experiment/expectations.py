@@ -66,9 +66,11 @@ def renamed_labels(
     sizes, own = test.label_sizes, together.diagonal()
     found = []
     for label in np.argsort(-sizes, kind="stable").tolist():
-        row = together[label]
-        if not row.nnz:
+        if sizes[label] < _FEWEST:
             break
+        if test.multilabel and label < known:
+            continue  # The documents of a rare label often rank a commoner one first.
+        row = together[label]
         other, count = int(row.indices[row.data.argmax()]), float(row.data.max())
         if count >= max(_FEWEST, _MOST_OF_THEM * sizes[label]) and own[other] <= 0.1 * count:
             found.append((test.labels[label], test.labels[other], count / int(sizes[label])))

@@ -10,6 +10,8 @@ from textsvm.report.tables import Column, Table
 from textsvm.report.terminal import print_table, say
 from textsvm.report.wording import describe_changes, headline, titles
 
+#: With more labels, users show the best few of each document, and measure those.
+_MANY_LABELS = 500
 _LABEL = Column("label", "Label")
 _LABEL_COLUMNS = (
     _LABEL,
@@ -93,6 +95,8 @@ def show_categorization(results: CategorizationResults) -> None:
     say(f"{results.name}: {results.pipeline}", "bold")
     say(f"{results.counts.labels:,} labels. {_documents_note(results)}\n")
     extras = ["micro_break_even"] if results.multilabel else []
+    if results.multilabel and results.counts.labels > _MANY_LABELS:
+        extras = [f"{measure}_at_{k}" for measure in ("precision", "psp") for k in (1, 3, 5)]
     keys = [*headline(results.multilabel), *extras, "answered", "accuracy_when_answered"]
     print_table(_measures(results, keys))
     say(f"\nThe baseline always answers '{results.baseline.label}'.")
