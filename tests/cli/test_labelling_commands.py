@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from textsvm.categorize.model_file import load_model
 from textsvm.config import load_config
 from textsvm.errors import DataError
 from textsvm.labelling.pool import Pool
@@ -194,3 +195,21 @@ def test_several_labels_go_out_and_come_back(textsvm, table):
 )
 def test_bad_requests_are_explained(textsvm, table, line, message):
     assert message in textsvm(line, status=2).stderr
+
+
+@pytest.mark.parametrize("flags", ["--label Area --label Team", "--label Team --label Area"])
+def test_label_columns_that_nest_go_out_as_paths_and_come_back_as_levels(textsvm, table, flags):
+    table["Area"] = table.Team.map({"billing": "Shop", "shipping": "Shop", "login": "Site"})
+    some = table.copy()
+    some.loc[60:, ["Area", "Team"]] = None
+    save(some, "some.csv")
+    textsvm(f"suggest some.csv {flags} -n 10 -o one.csv")
+    sheet = load("one.csv")
+    assert set(sheet.suggested) <= {"Shop > billing", "Shop > shipping", "Site > login"}
+    sheet["label"] = [f"{table.Area[id - 1]} > {table.Team[id - 1]}" for id in sheet.id]
+    sheet.loc[0, "label"] = "Site>speed"
+    save(sheet, "one.csv")
+    textsvm(f"train some.csv one.csv {flags} -o m.tsvm {QUICK}")
+    model = load_model("m.tsvm")
+    assert model.levels.names == ("Area", "Team")
+    assert model.labels == ("Shop > billing", "Shop > shipping", "Site > login", "Site > speed")

@@ -112,7 +112,9 @@ def _draw(corpus: Corpus, count: int, seed: int) -> tuple[list[Batch], int]:
         cut = np.sort(np.concatenate([*lots, [1.0]]))[max(min(count, total), 0)]
         batches = [select_rows(b, list(own < cut)) for b, own in zip(batches, lots, strict=True)]
         lots = [own[own < cut] for own in lots]
-    return [replace(batch, labels=None) for batch in batches if batch.ids], total
+    return [
+        replace(batch, labels=None, labels_by_column=None) for batch in batches if batch.ids
+    ], total
 
 
 def _joined(dataset: Dataset, drawn: list[Batch], settings: Settings) -> Dataset:

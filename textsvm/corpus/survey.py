@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from textsvm.config.data_settings import DataSettings
+from textsvm.corpus.answer_columns import AnswerColumns
 from textsvm.corpus.filled_in import LABEL, FilledSheet, RowFinder, same_labels
 from textsvm.corpus.headers import LABEL_NAMES
 from textsvm.corpus.layout import Layout
@@ -73,6 +74,7 @@ def select_rows(batch: Batch, keep: Sequence[bool]) -> Batch:
         ids=kept(batch.ids),
         documents=kept(batch.documents),
         labels=kept(batch.labels),
+        labels_by_column=batch.labels_by_column and list(map(kept, batch.labels_by_column)),
         groups=kept(batch.groups),
         dates=kept(batch.dates),
         columns={name: kept(cells) for name, cells in batch.columns.items()},
@@ -150,14 +152,15 @@ def survey_of(
                 f"{corpus.name}: {quoted(layout.label_columns, 5)} is filled in for every row, so "
                 "it is not taken for the labels. If it does hold them, name it with --label."
             )
-        labels = [None] * len(labels)
+        labels, whole = [None] * len(labels), replace(whole, labels_by_column=None)
         layout = replace(layout, label_columns=(), label_separator=None)
+    whole = replace(whole, labels=labels)
     if sheets:
-        _merge(corpus, layout, whole, labels, sheets, data)
+        whole = _merged(corpus, layout, whole, sheets, data)
         name = ", ".join([corpus.name, *(sheet.table.name for sheet in sheets)])
         column = layout.label_columns or (LABEL,) * bool(layout.text_columns)
         corpus, layout = replace(corpus, name=name), replace(layout, label_columns=column)
-    return held(replace(corpus, layout=layout), [replace(whole, labels=labels)])
+    return held(replace(corpus, layout=layout), [whole])
 
 
 def _holds_no_labels(
@@ -190,10 +193,13 @@ def _one_batch(corpus: Corpus) -> Batch:
     columns = dict.fromkeys(name for batch in batches for name in batch.columns)
     formats = dict.fromkeys(name for batch in batches for name in batch.number_formats)
     vectors = [batch.embeddings for batch in batches if batch.embeddings is not None]
+    by_column = [batch.labels_by_column or () for batch in batches]
+    in_step = len(set(map(len, by_column))) == 1 and len(by_column[0]) > 1
     return Batch(
         ids=joined([batch.ids for batch in batches]),
         documents=joined([batch.documents for batch in batches]),
         labels=joined([batch.labels for batch in batches]),
+        labels_by_column=list(map(joined, zip(*by_column, strict=True))) if in_step else None,
         groups=joined([batch.groups for batch in batches]) if batches[0].groups else None,
         dates=joined([batch.dates for batch in batches]) if batches[0].dates else None,
         columns={name: joined([b.columns.get(name) for b in batches]) for name in columns},
@@ -202,15 +208,12 @@ def _one_batch(corpus: Corpus) -> Batch:
     )
 
 
-def _merge(
-    corpus: Corpus,
-    layout: Layout,
-    whole: Batch,
-    labels: list[Labels],
-    sheets: Sequence[FilledSheet],
-    data: DataSettings,
-) -> None:
-    """Write the worksheets' answers into `labels`. A later one overrules an earlier one."""
+def _merged(
+    corpus: Corpus, layout: Layout, whole: Batch, sheets: Sequence[FilledSheet], data: DataSettings
+) -> Batch:
+    """The rows with the worksheets' answers. A later worksheet overrules an earlier one."""
+    labels = list(whole.labels or ())
+    columns = whole.labels_by_column and AnswerColumns(whole.labels_by_column)
     finder = RowFinder(corpus.name, whole.ids, _texts(whole), own_ids=bool(layout.id_column))
     marks = unlabelled_marks(ReadOptions(data))
     for sheet in sheets:
@@ -220,7 +223,8 @@ def _merge(
         real = without_marks([row.labels for row in filled], marks)
         filled = [replace(a, labels=b) for a, b in zip(filled, real, strict=True) if b is not None]
         changed = []
-        for row, answer in finder.match(name, filled, corpus.notices).items():
+        for row, typed in finder.match(name, filled, corpus.notices).items():
+            answer = columns.enter(row, typed) if columns else typed
             if labels[row] is not None and not same_labels(answer, labels[row]):
                 changed.append(whole.ids[row])
             labels[row] = answer
@@ -232,3 +236,4 @@ def _merge(
                 f"{name}: it changes the label of {counted(len(changed), 'row')} "
                 f"(id {some(changed)})."
             )
+    return replace(whole, labels=labels, labels_by_column=columns.cells if columns else None)

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.level_finding import find_levels
 from textsvm.config import Settings
 from textsvm.corpus import Batch, Corpus, Layout
 from textsvm.corpus.records import Labels
@@ -72,10 +73,23 @@ class Pool:
 
     @cached_property
     def given(self) -> Sequence[Labels]:
-        """The labels in the file. None stands for a row that is not labelled yet."""
-        return self.batch.labels or [None] * len(self)
+        """The labels in the file. None stands for a row that is not labelled yet.
 
-    @property
+        Label columns that nest give one label, such as `Billing > Refunds`, as in training.
+        """
+        given = list(self.batch.labels or [None] * len(self))
+        if self.batch.labels_by_column and any(given):
+            rows = [row for row, labels in enumerate(given) if labels]
+            cells = ([column[row] for row in rows] for column in self.batch.labels_by_column)
+            columns = dict(zip(self.layout.label_columns, cells, strict=True))
+            separator = self.settings.data.level_separator
+            found = find_levels([given[row] for row in rows], columns, separator, ())
+            names, targets = found.labelling.names, found.labelling.targets
+            for i, row in enumerate(rows if found.levels else ()):
+                given[row] = tuple(names[label] for label in targets.row(i)[0])
+        return given
+
+    @cached_property
     def multilabel(self) -> bool:
         return any(row is not None and len(set(row)) != 1 for row in set(self.given))
 
@@ -98,6 +112,7 @@ class Pool:
 
     def dataset(self, answers: RowLabels) -> Dataset:
         """What `train` would read from a file with these labels, unlabelled rows included."""
-        batch = replace(self.batch, labels=list(map(answers.get, range(len(self)))))
+        labels = list(map(answers.get, range(len(self))))
+        batch = replace(self.batch, labels=labels, labels_by_column=None)
         labelled, others = split_by_label(held(self.corpus, [batch]))
         return replace(Dataset.read(labelled, self.settings), unlabelled=others)
