@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import cosine_similarity
 
 import textsvm
+from textsvm.categorize.document_kernel import KernelVectors
 from textsvm.config import load_config
 from textsvm.evaluation.scores import BestScores
 from textsvm.labelling import guide as guide_module
@@ -13,7 +15,7 @@ from textsvm.labelling import machine
 from textsvm.labelling.calls import pool_of
 from textsvm.labelling.doubts import doubt_labels
 from textsvm.labelling.guide import Guide
-from textsvm.numerics.rows import from_classes
+from textsvm.numerics.rows import Rows, as_rows, from_classes, from_mask
 from textsvm.svm.kernel_ridge import fit_ridge
 
 GARDEN = ["roses", "tulips", "compost", "hedge", "lawn", "seeds", "shovel"]
@@ -175,3 +177,42 @@ def test_the_words_behind_a_guess_are_marked_and_can_be_searched_for(tickets):
     assert model.guesses([120])[0][0].label == "shipping"
     assert max(model.words(120, "shipping"), key=lambda span: span[2])[:2] == (10, 16)
     assert guide.search("parcel hello,", 5) == [120]
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_many_labels_are_audited_without_a_score_for_each(multilabel, monkeypatch):
+    monkeypatch.setattr(Rows, "to_mask", None)  # It would make a table of rows by labels.
+    chance, true = np.random.default_rng(0), np.arange(12_600) % 2100
+    texts = [f"item{n} shelf{n // 30} " + " ".join(chance.choice(GARDEN, 4)) for n in true]
+    given = [[f"item {n}", f"shelf {n // 30}"][: 1 + multilabel] for n in true]
+    right = {row: tuple(given[row]) for row in (5, 7000)}
+    for row in right:
+        given[row] = [*given[row] * multilabel, "item 2000"]
+    found = textsvm.audit(texts, given)
+    assert {each.row: each.likelier for each in found.doubts[:2]} == right
+    assert found.estimated_wrong < 20
+    assert ("may not apply" if multilabel else "more like") in found.doubts[0].reason
+
+
+def test_right_labels_that_a_model_often_misses_are_not_doubted():
+    true = np.arange(2000) % 20
+    labels = ((true[:, None] + np.arange(3)) % 20).astype(np.int32)
+    scores = BestScores(labels, np.tile(np.float32([1, -0.8, -1]), (2000, 1)), 220)
+    given = np.eye(220, dtype=bool)[true]
+    given[np.arange(600), 20 + np.arange(600) % 200] = True  # Rare labels that no text hints at.
+    doubts = doubt_labels(scores, from_mask(given), True, given.sum(axis=0))
+    assert doubts.probability.max() < 0.5
+
+
+def test_cosines_to_the_labels_means_leave_the_row_out():
+    chance = np.random.default_rng(0)
+    rows, truth = chance.random((20, 6), np.float32), np.eye(3, dtype=bool)[np.arange(20) % 3]
+    rows /= np.linalg.norm(rows, axis=1)[:, None]
+    counted = np.arange(20) > 2
+    expected = [
+        cosine_similarity(rows[[i]], (truth.T & counted & (np.arange(20) != i)) @ rows)[0]
+        for i in range(20)
+    ]
+    for vectors in (KernelVectors(as_rows(rows)), KernelVectors(as_rows(rows), rows)):
+        found = machine.centroid_cosines(vectors, truth, counted)
+        assert found == pytest.approx(np.array(expected), abs=1e-5)

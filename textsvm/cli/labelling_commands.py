@@ -11,7 +11,7 @@ from textsvm.cli import options
 if TYPE_CHECKING:
     from textsvm.labelling.auditing import Audit
     from textsvm.labelling.pool import Pool
-    from textsvm.labelling.quick_model import QuickModel
+    from textsvm.labelling.rounds import Round
 
 #: How many disagreeing copies and confused pairs are printed.
 _SHOWN = 10
@@ -66,9 +66,9 @@ def suggest(count: int, output: Path, **arguments: Any) -> None:
     with options.working():
         pool = _open_pool(output, to_label=True, **arguments)
         rows, done = suggest_rows(pool, count)
-        written = write_suggestions(output, pool, rows, done.model.labels)
+        written = write_suggestions(output, pool, rows, done.labelling.names)
     warn(dict.fromkeys(done.notices + written))
-    _describe_pool(pool, done.model)
+    _describe_pool(pool, done)
     reasons = Counter(row.reason for row in rows).most_common()
     fact("Picked", f"{len(rows):,} rows" + "".join(f", {n:,} {reason}" for reason, n in reasons))
     fact("Saved", output)
@@ -92,7 +92,7 @@ def audit(output: Path, **arguments: Any) -> None:
         found, done = audit_labels(pool)
         written = write_audit(output, pool, found)
     warn(dict.fromkeys(done.notices + written))
-    _describe_pool(pool, done.model)
+    _describe_pool(pool, done)
     _describe_audit(found)
     fact("Saved", output)
 
@@ -120,20 +120,21 @@ def _open_pool(
         return Pool.open(data, settings, to_label=to_label, number_formats=kind != "jsonl")
 
 
-def _describe_pool(pool: "Pool", model: "QuickModel") -> None:
+def _describe_pool(pool: "Pool", done: "Round") -> None:
     from textsvm.cli.describe import fact
     from textsvm.corpus.messages import some
     from textsvm.output.display import shorten
 
-    fact("Read", f"{len(pool):,} rows from {pool.name}; {len(model.labelled):,} are labelled")
+    names, targets = done.labelling.names, done.labelling.targets
+    fact("Read", f"{len(pool):,} rows from {pool.name}; {targets.height:,} are labelled")
     for title, text in pool.layout.describe():
         fact(title, text)
-    if model.labels:
-        sizes = Counter(dict(zip(model.labels, model.truth.sum(axis=0).tolist(), strict=True)))
+    if names:
+        sizes = Counter(dict(zip(names, targets.column_counts().tolist(), strict=True)))
         counts = some([f"{shorten(name, 40)} ({n:,})" for name, n in sizes.most_common()], 8)
-        each = "any number" if model.multilabel else "one"
+        each = "any number" if pool.multilabel else "one"
         fact("Labels", f"{len(sizes):,}, {each} for each document: {counts}")
-    fact("Compared", "by words and meaning" if model.uses_meaning else "by words")
+    fact("Compared", "by words and meaning" if done.uses_meaning else "by words")
 
 
 def _describe_audit(found: "Audit") -> None:

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from textsvm.corpus.messages import quoted, some
+from textsvm.evaluation.scores import Scores, labels_of, to_labels
 from textsvm.labelling.doubts import DOUBTFUL, LabelDoubts
 from textsvm.labelling.pool import Pool
+from textsvm.numerics.rows import Rows
 
 #: Two labels cannot be told apart if this share of their documents is taken for the other.
 _CONFUSED_SHARE, _FEWEST_CONFUSED = 0.2, 4
@@ -64,23 +67,54 @@ class AuditEvidence:
 
     rows: np.ndarray
     names: Sequence[str]
-    truth: np.ndarray
-    #: The labels that held-out scores give.
-    chosen: np.ndarray
+    truth: Rows
+    #: Held-out scores, the labels that they give, and the doubts that they raise.
+    scores: Scores
+    chosen: Rows
     doubts: LabelDoubts
     #: For some of the documents, the others that are most like them.
     neighbours: dict[int, np.ndarray]
     multilabel: bool
 
-    def labels(self, marked: np.ndarray) -> tuple[str, ...]:
-        return tuple(self.names[label] for label in np.flatnonzero(marked))
+    @cached_property
+    def own(self) -> list[set[int]]:
+        return _sets(self.truth)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return self.truth.column_counts().tolist()
+
+    def labels(self, numbers: set[int]) -> tuple[str, ...]:
+        return tuple(self.names[label] for label in sorted(numbers))
+
+    def disputed(self, i: int) -> int:
+        """The label that is likelier or, of several, the one most in dispute."""
+        if self.multilabel and self.doubts.unscored[i] >= 0:
+            return int(self.doubts.unscored[i])
+        return int(labels_of(self.scores)[i, self.doubts.disputed[i]])
+
+    def likelier(self) -> list[set[int]]:
+        """Of a document's several labels, those without a score stay, unless one is disputed."""
+        scored = _sets(to_labels(self.scores, self.doubts.likelier))
+        if not self.multilabel or isinstance(self.scores, np.ndarray):
+            return scored
+        cases = zip(self.own, scored, self.scores.labels, self.doubts.unscored, strict=True)
+        return [
+            own - {wrong} if wrong >= 0 else likelier | own.difference(placed.tolist())
+            for own, likelier, placed, wrong in cases
+        ]
+
+
+def _sets(rows: Rows) -> list[set[int]]:
+    labels = rows.indices.tolist()
+    return [set(labels[start:stop]) for start, stop in pairwise(rows.indptr.tolist())]
 
 
 def compile_audit(pool: Pool, evidence: AuditEvidence) -> Audit:
     ids = [pool.ids[row] for row in evidence.rows.tolist()]
-    labels = list(map(evidence.labels, evidence.truth))
-    likelier = list(map(evidence.labels, evidence.doubts.likelier))
-    probability, sizes = evidence.doubts.probability.copy(), evidence.truth.sum(axis=0)
+    labels = list(map(evidence.labels, evidence.own))
+    likelier = list(map(evidence.labels, evidence.likelier()))
+    probability, chosen = evidence.doubts.probability.copy(), _sets(evidence.chosen)
     copies, reasons = [], {}
     for members in _disagreeing(pool.copies[evidence.rows], labels):
         rows = evidence.rows[members].tolist()
@@ -97,7 +131,7 @@ def compile_audit(pool: Pool, evidence: AuditEvidence) -> Audit:
             labels=labels[i],
             likelier=likelier[i],
             probability=float(probability[i]),
-            reason=reasons.get(i) or _reason(evidence, i, ids, sizes),
+            reason=reasons.get(i) or _reason(evidence, i, chosen[i], ids),
         )
         for i in np.argsort(-probability, kind="stable").tolist()
     ]
@@ -135,43 +169,45 @@ def _named(labels: Sequence[str]) -> str:
     return quoted(labels, 5) or "no label"
 
 
-def _reason(evidence: AuditEvidence, i: int, ids: Sequence[str], sizes: np.ndarray) -> str:
-    truth, label = evidence.truth, int(evidence.doubts.disputed[i])
-    if alone := evidence.labels(truth[i] & (sizes == 1)):
+def _reason(evidence: AuditEvidence, i: int, chosen: set[int], ids: Sequence[str]) -> str:
+    own, doubtful = evidence.own[i], evidence.doubts.probability[i] > DOUBTFUL
+    alone = evidence.labels({label for label in own if evidence.sizes[label] == 1})
+    if alone and not doubtful:
         return f"No other row has {_named(alone)}."
-    if (truth[i] == evidence.chosen[i]).all() and evidence.doubts.probability[i] <= DOUBTFUL:
+    if own == chosen and not doubtful:
         return ""
-    name = evidence.names[label]
+    label = evidence.disputed(i)
+    name, has_it = evidence.names[label], label in own
     if not evidence.multilabel:
         reason = f"It reads more like '{name}'."
     else:
-        reason = f"'{name}' may not apply." if truth[i, label] else f"'{name}' may be missing."
-    near = evidence.neighbours.get(i, np.arange(0))
-    agreeing = [ids[other] for other in near.tolist() if truth[other, label] != truth[i, label]]
-    if agreeing:
-        verb = ("has", "have", "lacks", "lack")[2 * int(truth[i, label]) + (len(agreeing) > 1)]
+        reason = f"'{name}' may not apply." if has_it else f"'{name}' may be missing."
+    near = evidence.neighbours.get(i, np.arange(0)).tolist()
+    if agreeing := [ids[other] for other in near if (label in evidence.own[other]) != has_it]:
+        one, several = ("lacks", "lack") if has_it else ("has", "have")
         reason += (
-            f" Of the {len(near)} rows most like it, {len(agreeing)} {verb} that label "
-            f"(id {some(agreeing)})."
+            f" Of the {len(near)} rows most like it, {len(agreeing)} "
+            f"{several if len(agreeing) > 1 else one} that label (id {some(agreeing)})."
         )
     return reason
 
 
 def _confused_pairs(evidence: AuditEvidence) -> list[ConfusedPair]:
     """The worst first. A document counts if it lacks one label, and gets the other in its place."""
-    truth, chosen = evidence.truth, evidence.chosen
-    taken = (truth & ~chosen).T.astype(np.float32) @ (chosen & ~truth).astype(np.float32)
-    mistaken, sizes = (taken + taken.T).astype(int), truth.sum(axis=0)
-    involved = np.flatnonzero(mistaken.max(axis=1) >= _FEWEST_CONFUSED).tolist()
+    truth, chosen, sizes = evidence.truth.to_scipy(), evidence.chosen.to_scipy(), evidence.sizes
+    both = truth.multiply(chosen)
+    taken = (truth - both).T @ (chosen - both)
+    counts = (taken + taken.T).tocoo()
+    often = (counts.row < counts.col) & (counts.data >= _FEWEST_CONFUSED)
+    found = zip(counts.row[often], counts.col[often], counts.data[often], strict=True)
     pairs = [
         ConfusedPair(
             labels=(evidence.names[one], evidence.names[other]),
-            documents=int(sizes[one] + sizes[other]),
-            mistaken=int(mistaken[one, other]),
+            documents=sizes[one] + sizes[other],
+            mistaken=int(mistaken),
         )
-        for one, other in combinations(involved, 2)
-        if mistaken[one, other] >= _FEWEST_CONFUSED
+        for one, other, mistaken in found
         # A rare label may vanish into a common one, so it is the rarer that sets the scale.
-        and mistaken[one, other] >= 2 * _CONFUSED_SHARE * min(sizes[one], sizes[other])
+        if mistaken >= 2 * _CONFUSED_SHARE * min(sizes[one], sizes[other])
     ]
-    return sorted(pairs, key=lambda pair: -pair.mistaken / pair.documents)
+    return sorted(pairs, key=lambda pair: (-pair.mistaken / pair.documents, pair.labels))

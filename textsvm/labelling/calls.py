@@ -43,7 +43,7 @@ def suggest(
     path = _destination(output, data)
     pool = pool_of(data, labels, load_config(config), vectors=vectors)
     rows, done = suggest_rows(pool, int(n))
-    written = write_suggestions(path, pool, rows, done.model.labels) if path else []
+    written = write_suggestions(path, pool, rows, done.labelling.names) if path else []
     _tell([*done.notices, *written])
     return rows
 

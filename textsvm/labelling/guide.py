@@ -11,7 +11,7 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.document_kernel import KernelVectors, fit_word_blocks, fixed_settings
 from textsvm.categorize.summary import Quality
 from textsvm.config import Settings
-from textsvm.corpus import number_labels
+from textsvm.corpus.labels import Labelling, number_labels
 from textsvm.corpus.survey import held
 from textsvm.errors import DataError
 from textsvm.features.meaning import Embeddings, MeaningBlock
@@ -95,7 +95,7 @@ class Guide:
         """Learn from these answers, however few. Rows without text teach nothing."""
         rows = self._labelled(answers)
         labelling = number_labels([answers[row] for row in rows.tolist()])
-        self._check_size(len(rows), len(labelling.names))
+        self.check_size(labelling)
         eligible = self._eligible(rows)
         ready = eligible[self._vectors.done[eligible]]
         enough = min(_ENOUGH_ENCODED, len(eligible), candidates)
@@ -187,11 +187,14 @@ class Guide:
             vectors=KernelVectors(words, centred),
         )
 
-    def _check_size(self, rows: int, labels: int) -> None:
+    def check_size(self, labelling: Labelling) -> None:
+        """Refuse labels that are too many for a model that scores each of them."""
+        rows, labels = labelling.targets.height, len(labelling.names)
         if labels > MOST_LABELS:
             raise DataError(
-                f"{self.pool.name}: there are {labels:,} different labels, and the limit here is "
-                f"{MOST_LABELS:,}. Check that the label column is the right one (--label)."
+                f"{self.pool.name}: there are {labels:,} different labels, and the limit for "
+                f"suggestions is {MOST_LABELS:,}. Check that the label column is the right one "
+                "(--label)."
             )
         job = f"Scoring {rows:,} rows for {labels:,} labels"
         memory.require(50 * rows * labels, job, "Work on a part of the rows at a time.")

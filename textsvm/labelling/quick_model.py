@@ -19,7 +19,7 @@ from textsvm.features.terms import TermBlock
 from textsvm.labelling.auditing import Audit, AuditEvidence, compile_audit
 from textsvm.labelling.doubts import DOUBTFUL, LabelDoubts, doubt_labels
 from textsvm.labelling.gradual_vectors import GradualVectors
-from textsvm.labelling.machine import RidgeMachine, fit_machine
+from textsvm.labelling.machine import RidgeMachine, centroid_cosines, fit_machine
 from textsvm.labelling.picking import Suggestion, pick, reason_for
 from textsvm.labelling.pool import Pool
 from textsvm.numerics.rows import from_mask, side_by_side
@@ -30,6 +30,8 @@ _NEIGHBOURS, _EXPLAINED = 5, 2000
 #: Probabilities are fitted to about this many held-out scores.
 _CALIBRATED_ON = 60_000
 _ROWS_AT_ONCE = 10_000
+#: In an audit, what the cosine to a label's mean counts beside the machine's score.
+CENTROID_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
@@ -162,15 +164,16 @@ class QuickModel:
         """Wrong labels shield each other, so the doubtful are set aside, and all scored again."""
         if not self.can_guess:
             return Audit([], 0, [], [])
-        doubts = self._doubts(self.fitted[1])
+        doubts = self._doubts(self.fitted[1], self.learned)
         trusted = self.learned & (doubts.probability <= DOUBTFUL)
         if 0 < trusted.sum() < self.learned.sum():
-            doubts = self._doubts(self._fit(trusted)[1])
+            doubts = self._doubts(self._fit(trusted)[1], trusted)
         evidence = AuditEvidence(
             rows=self.labelled,
             names=self.labels,
-            truth=self.truth,
-            chosen=self.held_out_labels,
+            truth=from_mask(self.truth),
+            scores=self._signed(self.fitted[1]),
+            chosen=from_mask(self.held_out_labels),
             doubts=doubts,
             neighbours=self._neighbours(np.argsort(-doubts.probability)[:_EXPLAINED]),
             multilabel=self.multilabel,
@@ -193,16 +196,30 @@ class QuickModel:
         # A row that was not learned from has held-out scores anyway, unless a copy of it was.
         for some in np.array_split(np.flatnonzero(~learned), 1 + len(rows) // _ROWS_AT_ONCE):
             scores[some] = machine.scores(self.features.of(rows[some]))
+        return machine, scores[self._twins(learned)]
+
+    def _twins(self, learned: np.ndarray) -> np.ndarray:
+        """For each labelled row, one of its copies that is `learned` from, or else itself."""
+        groups = self.pool.copies[self.labelled]
         twin = dict(zip(groups[learned].tolist(), np.flatnonzero(learned).tolist(), strict=True))
-        return machine, scores[[twin.get(group, i) for i, group in enumerate(groups.tolist())]]
+        return np.array([twin.get(group, i) for i, group in enumerate(groups.tolist())])
 
     def _signed(self, scores: np.ndarray) -> np.ndarray:
         """The labels' scores as an SVM has them: 1 for a label that applies, and else -1."""
         return 2 * scores[:, :-1] - 1
 
-    def _doubts(self, scores: np.ndarray) -> LabelDoubts:
-        sizes = self.truth.sum(axis=0)
-        return doubt_labels(self._signed(scores), from_mask(self.truth), self.multilabel, sizes)
+    def _doubts(self, scores: np.ndarray, learned: np.ndarray) -> LabelDoubts:
+        scores, sizes = scores[:, :-1], self.truth.sum(axis=0)
+        if not self.multilabel:
+            twins = self._twins(learned)
+            counted = learned & (twins == np.arange(len(twins)))
+            cosines = centroid_cosines(self._labelled_vectors, self.truth, counted)
+            scores = scores + CENTROID_WEIGHT * cosines[twins]
+        return doubt_labels(scores, from_mask(self.truth), self.multilabel, sizes)
+
+    @cached_property
+    def _labelled_vectors(self) -> KernelVectors:
+        return self.features.of(self.labelled)
 
     def _neighbours(self, documents: np.ndarray) -> dict[int, np.ndarray]:
         among = np.flatnonzero(self.learned)
@@ -230,9 +247,8 @@ class QuickModel:
     def _answers(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The labels' probabilities, and whether each is given."""
         signed = self._signed(scores)
-        return self._calibration.probabilities(self._rule.margins(signed)), self._rule.decide(
-            signed
-        )
+        probabilities = self._calibration.probabilities(self._rule.margins(signed))
+        return probabilities, self._rule.decide(signed)
 
     @cached_property
     def _candidate_scores(self) -> np.ndarray:

@@ -2,30 +2,45 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from textsvm.corpus.labels import Labelling, number_labels
 from textsvm.corpus.messages import quoted
 from textsvm.errors import DataError
 from textsvm.labelling.auditing import Audit
 from textsvm.labelling.guide import CANDIDATES, Guide
 from textsvm.labelling.pool import Pool
 from textsvm.labelling.quick_model import QuickModel
+from textsvm.labelling.tree_audit import audit_by_trees, needs_trees
 from textsvm.labelling.worksheets import SuggestedRow
 from textsvm.runtime.progress import stage
 
 
 @dataclass(frozen=True)
 class Round:
-    """The quick model of the labels that a pool came with."""
+    """What a round had to go on."""
 
-    model: QuickModel
+    #: Of the rows that have both text and an answer.
+    labelling: Labelling
+    uses_meaning: bool
     notices: list[str]
 
-    @classmethod
-    def of(cls, pool: Pool, candidates: int, fewest: int = 0) -> "Round":
-        guide, answers = Guide(pool, pool.settings), pool.answers()
-        guide.encode_for(answers, candidates, fewest)
-        with stage("Training"):
-            model = guide.fit(answers, candidates=candidates)
-        return cls(model, [*pool.notices, *model.notices, *guide.notices])
+
+def _labelled(pool: Pool) -> tuple[np.ndarray, Labelling]:
+    rows = [row for row in pool.answers() if pool.has_text[row]]
+    return np.array(rows, np.int64), number_labels([pool.given[row] for row in rows])
+
+
+def _fit(
+    pool: Pool, labelling: Labelling, candidates: int, fewest: int = 0
+) -> tuple[QuickModel, Round]:
+    guide, answers = Guide(pool, pool.settings), pool.answers()
+    guide.check_size(labelling)
+    guide.encode_for(answers, candidates, fewest)
+    with stage("Training"):
+        model = guide.fit(answers, candidates=candidates)
+    notices = [*pool.notices, *labelling.notices, *guide.notices]
+    return model, Round(labelling, model.uses_meaning, notices)
 
 
 def suggest_rows(pool: Pool, count: int) -> tuple[list[SuggestedRow], Round]:
@@ -35,10 +50,10 @@ def suggest_rows(pool: Pool, count: int) -> tuple[list[SuggestedRow], Round]:
             f"{pool.name}: every row with text has a label{column}, so there is none to suggest. "
             "To check the labels, use audit. To label the rows afresh, give --label none."
         )
-    done = Round.of(pool, max(CANDIDATES, count), fewest=count)
+    model, done = _fit(pool, _labelled(pool)[1], max(CANDIDATES, count), fewest=count)
     with stage("Choosing rows"):
-        picked = done.model.suggest(count)
-        guesses = done.model.guesses([each.row for each in picked], top=1)
+        picked = model.suggest(count)
+        guesses = model.guesses([each.row for each in picked], top=1)
     if len(picked) < count:
         done.notices.append(
             f"{pool.name}: only {len(picked):,} rows are left that have no label and are no copies."
@@ -60,8 +75,13 @@ def suggest_rows(pool: Pool, count: int) -> tuple[list[SuggestedRow], Round]:
 def audit_labels(pool: Pool) -> tuple[Audit, Round]:
     if not pool.answers():
         raise DataError(f"{pool.name}: no row has a label. Name their column with --label.")
-    done = Round.of(pool, candidates=0)
-    if not done.model.can_guess:
+    rows, labelling = _labelled(pool)
+    if len(labelling.names) < (1 if pool.multilabel else 2):
         raise DataError(f"{pool.name}: an audit needs rows with text under two labels or more.")
+    if needs_trees(labelling):
+        with stage("Auditing"):
+            found = audit_by_trees(pool, rows, labelling)
+        return found, Round(labelling, False, [*pool.notices, *labelling.notices])
+    model, done = _fit(pool, labelling, candidates=0)
     with stage("Auditing"):
-        return done.model.audit(), done
+        return model.audit(), done
