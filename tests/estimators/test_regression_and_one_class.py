@@ -67,9 +67,8 @@ def test_every_linear_solver_agrees_with_liblinear(solver, loss, epsilon, monkey
     weights[::7] = 0
     monkeypatch.setattr(regressors, "is_narrow", lambda *_, **__: solver == "narrow")
     if solver == "newton":
-        for limit in "MAX_EPOCHS", "MAX_PASSES", "_NEGLIGIBLE_WORK":
-            monkeypatch.setattr(dual, limit, 1)
-    ours = LinearSVR(epsilon=epsilon, loss=loss, tol=1e-6).fit(X, y, weights)
+        monkeypatch.setattr(dual, "work_limit", lambda *_: 1)
+    ours = LinearSVR(epsilon=epsilon, loss=loss, tol=1e-5).fit(X, y, weights)
     theirs = svm.LinearSVR(epsilon=epsilon, loss=loss, tol=1e-8, max_iter=10**6, random_state=0)
     np.testing.assert_allclose(ours.predict(X), theirs.fit(X, y, weights).predict(X), atol=0.005)
 
@@ -111,6 +110,16 @@ def test_targets_inside_the_tube_give_a_constant(estimator, stories):
     for X in generated(0)[0], stories[0]:
         for y in np.zeros(X.shape[0]), np.resize([0.5, -0.5], X.shape[0]):
             assert np.abs(estimator(epsilon=1).fit(X, y).predict(X)).max() < 1e-3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_targets_units_do_not_change_a_linear_regression(stories, scale):
+    X, y = stories
+    scaled = LinearSVR(C=scale).fit(X, scale * y).predict(X) / scale
+    np.testing.assert_allclose(scaled, LinearSVR().fit(X, y).predict(X), atol=0.003)
+    constant = LinearSVR(C=scale).fit(X, np.full(len(y), 0.1 * scale)).predict(X) / scale
+    np.testing.assert_allclose(constant, 0.1, atol=0.001)
 
 
 @pytest.mark.filterwarnings("error")

@@ -17,7 +17,7 @@ from textsvm.numerics.rows import as_rows
 from textsvm.svm.kernel.duals import regression
 from textsvm.svm.kernel.kernel_svm import CACHE_SIZE, TOLERANCE
 from textsvm.svm.linear.dual import Loss
-from textsvm.svm.linear.linear_svm import solve_l2
+from textsvm.svm.linear.dual_regression import solve_regression
 from textsvm.svm.linear.narrow import is_narrow, solve_narrow
 
 
@@ -31,7 +31,7 @@ class LinearSVR(RegressorMixin, BaseEstimator):
     C : the cost of each unit of error beyond `epsilon`.
     epsilon : errors up to this size cost nothing.
     loss : "epsilon_insensitive", or "squared_epsilon_insensitive" to square what is beyond.
-    tol : how far above the best objective the solution may be, as a share.
+    tol : the KKT violation at which the solver stops, in standard deviations of the targets.
     random_state : the seed of the order in which samples are visited.
 
     Attributes
@@ -46,7 +46,7 @@ class LinearSVR(RegressorMixin, BaseEstimator):
         *,
         epsilon: NonNegativeNumber = 0.0,
         loss: Literal["epsilon_insensitive", "squared_epsilon_insensitive"] = "epsilon_insensitive",
-        tol: Tolerance = 2e-5,
+        tol: Tolerance = 5e-4,
         random_state: Seed | None = 0,
     ) -> None:
         self.C = C
@@ -64,7 +64,7 @@ class LinearSVR(RegressorMixin, BaseEstimator):
         if is_narrow(*X.shape, entries=X.nnz if issparse(X) else np.count_nonzero(X)):
             solution = solve_narrow(X.toarray() if issparse(X) else X, loss, self.tol)
         else:
-            solution = solve_l2(as_rows(X), loss, float(self.tol), seed_of(self.random_state))
+            solution = solve_regression(as_rows(X), loss, self.tol, seed_of(self.random_state))
         if not solution.converged:
             checks.warn_unconverged()
         self.coef_, self.intercept_ = solution.weights[:-1], solution.weights[-1:]

@@ -13,8 +13,9 @@ The dual has a variable 0 <= alpha_i <= U_i for each document, and w = sum_i alp
 gradient is G_i = D_i alpha_i - slack_i. For p = 1, U_i = C_i and D_i = 0. For p = 2, U_i is
 infinite and D_i = 1 / (2 C_i).
 
-When the projected gradients are small, the solver computes the duality gap. That bounds the
-distance from the best objective, and decides when to stop.
+`sweep` takes the steps for both. `solve_dual` drives it for classification: when the projected
+gradients are small it computes the duality gap, which bounds the distance from the best objective
+and decides when to stop. `dual_regression.py` drives it for regression.
 """
 
 from typing import NamedTuple
@@ -40,16 +41,17 @@ _NEGLIGIBLE_WORK = 3_000_000
 #: The bias is a column of ones, which doubles the squared length of a unit-length document and so
 #: halves every step. In regression it takes only this share of each step, and catches up between
 #: epochs (the proximal point method). The optimum is the same, and is reached in half the epochs.
-_REGRESSION_BIAS_SHARE = 0.05
-# The columns of `_DescentState.documents`, which holds a document's numbers in one cache line.
+REGRESSION_BIAS_SHARE = 0.05
+# The columns of `DescentState.documents`, which holds a document's numbers in one cache line.
 _SIGN, _COST, _ALPHA, _NORM = range(4)
-# The places in `_DescentState.counters`.
+# The places in `DescentState.counters`.
 _ACTIVE, _EPOCHS, _WORK, _RANDOM = range(4)
-# The places in `_DescentState.limits`. A document at a bound of alpha is set aside if its gradient
-# is above the first or below the second. The gap is checked once the range of the projected
-# gradients is within the third, which then falls to the fourth or lower. A document that
-# is clear of the margin by less than the fifth is called up again.
-_ASIDE_ABOVE, _ASIDE_BELOW, _CHECK_WITHIN, _USUAL_CHECK, _NEAR_MARGIN = range(5)
+# The places in `limits`. A document at a bound of alpha is set aside if its gradient is above the
+# first or below the second. The gap is checked once the range of the projected gradients is within
+# the third, which then falls to the fourth or lower.
+_ASIDE_ABOVE, _ASIDE_BELOW, _CHECK_WITHIN, _USUAL_CHECK = range(4)
+#: A document that is clear of the margin by less than this is called up again.
+_NEAR_MARGIN = 0.03
 
 
 class LinearSolution(NamedTuple):
@@ -83,49 +85,57 @@ class Loss(NamedTuple):
         return len(self.targets) > 0
 
 
-class _DescentState(NamedTuple):
+class DescentState(NamedTuple):
     documents: np.ndarray  # shape (documents, 4)
-    weights: np.ndarray
-    order: np.ndarray  # The active documents come first.
+    weights: np.ndarray  # The bias is last.
     counters: np.ndarray  # uint64
-    limits: np.ndarray  # float64
+    #: For regression: the size of each document's projected gradient when it was last visited.
+    violations: np.ndarray
+
+    @classmethod
+    def start(cls, rows: Rows, loss: Loss, seed: int) -> "DescentState":
+        # A regression's targets may be of any size, and its predictions are read to more digits.
+        precision = np.float64 if loss.is_regression else np.float32
+        documents = np.zeros((rows.height, 4), precision)
+        documents[:, _SIGN], documents[:, _COST] = loss.signs, loss.costs
+        weights, counters = np.zeros(rows.width + 1, precision), np.zeros(4, np.uint64)
+        counters[_RANDOM] = seed
+        return cls(documents, weights, counters, np.zeros(len(loss.targets)))
+
+    @property
+    def work(self) -> int:
+        """About how many matrix entries have been read."""
+        return int(self.counters[_WORK])
+
+    @property
+    def signed_total(self) -> float:
+        """`sum_i alpha_i s_i`, which the bias equals at the optimum."""
+        return float((self.documents[:, _ALPHA] * self.documents[:, _SIGN]).sum())
+
+
+def work_limit(rows: Rows, passes: int) -> int:
+    """The work of this many passes over the matrix, or more if that would be negligible."""
+    return max(passes * (len(rows.data) + _WORK_PER_VISIT * rows.height), _NEGLIGIBLE_WORK)
 
 
 def solve_dual(rows: Rows, loss: Loss, tol: float, seed: int) -> LinearSolution:
-    """Solve until the objective is within the share `tol` of the best, or progress is too slow."""
-    # A regression's targets may be of any size, and its predictions are read to more digits.
-    precision = np.float64 if loss.is_regression else np.float32
-    documents = np.zeros((rows.height, 4), precision)
-    documents[:, _SIGN], documents[:, _COST] = loss.signs, loss.costs
+    """Classify: solve to within the share `tol` of the best objective, or until progress stalls."""
+    state = DescentState.start(rows, loss, seed)
     # A rare label starts with its positives and a sample of its negatives, some 20 for each
     # positive. `_check` later calls up the other negatives that matter.
-    order = np.flatnonzero(loss.costs).astype(np.uint32)
+    order = np.flatnonzero(loss.costs).astype(np.uint32)  # The active documents come first.
     first = loss.signs[order] > 0
     first[:: min(16, max(1, len(order) // (20 * np.count_nonzero(first) + 200)))] = True
-    active = np.count_nonzero(first)
+    active = state.counters[_ACTIVE] = np.count_nonzero(first)
     order[:active] = order[first]
-    # Gradients are in the units of the targets. In classification that is the margin, 1.
-    unit = (float(loss.targets.std()) or 1.0) if loss.is_regression else 1.0
     usual_check = 3 * tol**0.5
-    limits = [0.1, -np.inf, usual_check if active == len(order) else 1, usual_check, 0.03]
-    state = _DescentState(
-        documents=documents,
-        weights=np.zeros(rows.width + 1, precision),
-        order=order,
-        counters=np.array([active, 0, 0, seed], np.uint64),
-        limits=unit * np.array(limits),
-    )
-    one_pass = len(rows.data) + _WORK_PER_VISIT * rows.height
-    budget = max(MAX_PASSES * one_pass, _NEGLIGIBLE_WORK) if loss.squared else 2**62
-    max_epochs = MAX_EPOCHS
-    if loss.is_regression and not loss.squared:
-        # Its last epochs visit only the few documents on the tube's edge, so limit work instead.
-        budget, max_epochs = max(MAX_EPOCHS * one_pass, 10 * _NEGLIGIBLE_WORK), 2**62
+    limits = np.array([0.1, -np.inf, usual_check if active == len(order) else 1, usual_check])
+    budget = work_limit(rows, MAX_PASSES) if loss.squared else 2**62
     counters, converged = state.counters, False
-    while not converged and counters[_EPOCHS] < max_epochs and counters[_WORK] < budget:
+    while not converged and counters[_EPOCHS] < MAX_EPOCHS and state.work < budget:
         checkpoint()
-        until = min(int(counters[_WORK]) + _WORK_PER_CALL, budget)
-        converged = _descend(rows, loss, state, tol, until, max_epochs)
+        until = min(state.work + _WORK_PER_CALL, budget)
+        converged = _descend(rows, loss, state, order, limits, tol, until, MAX_EPOCHS)
     return LinearSolution(state.weights, int(counters[_EPOCHS]), converged)
 
 
@@ -145,15 +155,6 @@ def _add(rows: Rows, i: int, factor: float, bias_share: float, weights: np.ndarr
 
 
 @inlined
-def _bias_shortfall(state: _DescentState) -> float:
-    """How far the bias is below `sum_i alpha_i s_i`, which it equals at the optimum."""
-    total = -np.float64(state.weights[-1])
-    for i in range(len(state.documents)):
-        total += state.documents[i, _ALPHA] * state.documents[i, _SIGN]
-    return total
-
-
-@inlined
 def _shuffle(order: np.ndarray, count: int, counters: np.ndarray) -> None:
     """Fisher and Yates's shuffle of the first `count`, with Knuth's 64-bit linear generator."""
     state = counters[_RANDOM]
@@ -165,98 +166,120 @@ def _shuffle(order: np.ndarray, count: int, counters: np.ndarray) -> None:
 
 
 @vectorized
+def sweep(
+    rows: Rows, loss: Loss, state: DescentState, order: np.ndarray, above: float, below: float
+) -> tuple[int, float, float]:
+    """Shuffle `order`, and take a step for each of its documents.
+
+    Those at a bound of alpha whose gradient is beyond `above` or `below` are moved to its end.
+    Returns how many are left, and their highest and lowest projected gradients.
+    """
+    documents, weights, counters, violations = state
+    _, _, targets, epsilon, squared = loss
+    bias_share = np.float32(REGRESSION_BIAS_SHARE if len(targets) else 1)
+    active, work = len(order), _WORK_PER_VISIT
+    _shuffle(order, active, counters)
+    highest, lowest, at = 0.0, 0.0, 0
+    while at < active:
+        # Rows come in random order, so the processor cannot guess which to fetch next.
+        later = np.int64(order[min(at + 8, active - 1)])
+        prefetch(rows.indptr, later)
+        prefetch(documents, 4 * later)
+        soon = rows.indptr[order[min(at + 2, active - 1)]]
+        for line in range(soon, soon + 64, 16):
+            prefetch(rows.indices, line)
+            prefetch(rows.data, line)
+        i = order[at]
+        work += rows.indptr[i + 1] - rows.indptr[i] + _WORK_PER_VISIT
+        sign, cost, alpha = documents[i, _SIGN], documents[i, _COST], documents[i, _ALPHA]
+        ridge, upper = (0.5 / cost, np.inf) if squared else (0.0, np.float64(cost))
+        error = np.float64(_dot(rows, i, weights))
+        if len(targets):
+            error, violations[i] = error - targets[i], 0.0
+            if alpha == 0 and sign * error > 0:  # It lies on the other side of the tube now.
+                sign = documents[i, _SIGN] = -sign
+        gradient = sign * error + epsilon + ridge * alpha
+        if (alpha == 0 and gradient > above) or (alpha == upper and gradient < below):
+            active -= 1
+            order[at], order[active] = order[active], i
+            continue
+        at += 1
+        if (alpha == 0 and gradient >= 0) or (alpha == upper and gradient <= 0):
+            continue
+        highest, lowest = max(highest, gradient), min(lowest, gradient)
+        if len(targets):
+            violations[i] = abs(gradient)
+        if documents[i, _NORM] == 0:
+            norm = np.float32(bias_share)
+            for entry in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
+                norm += rows.data[entry] * rows.data[entry]
+            documents[i, _NORM] = norm
+        step = gradient / (documents[i, _NORM] + ridge)
+        beyond = step - alpha - 2 * epsilon / (documents[i, _NORM] + ridge)
+        if len(targets) and beyond > 0:  # The step goes through 0, to the other side.
+            documents[i, _SIGN], documents[i, _ALPHA] = -sign, min(beyond, upper)
+            _add(rows, i, -(documents[i, _ALPHA] + alpha) * sign, bias_share, weights)
+            continue
+        documents[i, _ALPHA] = min(max(alpha - step, 0.0), upper)
+        _add(rows, i, (documents[i, _ALPHA] - alpha) * sign, bias_share, weights)
+    counters[_WORK] += np.uint64(work)
+    return active, highest, lowest
+
+
+@vectorized
+def revisit(rows: Rows, loss: Loss, state: DescentState, order: np.ndarray, times: int) -> None:
+    """Sweep these documents several times, and set none aside."""
+    for _ in range(times):
+        sweep(rows, loss, state, order, np.inf, -np.inf)
+
+
+@vectorized
 def _descend(
-    rows: Rows, loss: Loss, state: _DescentState, tol: float, until: int, max_epochs: int
+    rows: Rows,
+    loss: Loss,
+    state: DescentState,
+    order: np.ndarray,
+    limits: np.ndarray,
+    tol: float,
+    until: int,
+    max_epochs: int,
 ) -> bool:
     """Run epochs until the gap closes (True) or the work done reaches `until` (False)."""
-    documents, weights, order, counters, limits = state
-    _, _, targets, epsilon, squared = loss
-    bias_share = np.float32(_REGRESSION_BIAS_SHARE if len(targets) else 1)
-    active, work = int(np.int64(counters[_ACTIVE])), int(np.int64(counters[_WORK]))
-    while work < until and counters[_EPOCHS] < max_epochs:
-        work += _WORK_PER_VISIT
-        _shuffle(order, active, counters)
-        highest, lowest, at = 0.0, 0.0, 0
-        while at < active:
-            # Rows come in random order, so the processor cannot guess which to fetch next.
-            later = np.int64(order[min(at + 8, active - 1)])
-            prefetch(rows.indptr, later)
-            prefetch(documents, 4 * later)
-            soon = rows.indptr[order[min(at + 2, active - 1)]]
-            for line in range(soon, soon + 64, 16):
-                prefetch(rows.indices, line)
-                prefetch(rows.data, line)
-            i = order[at]
-            work += rows.indptr[i + 1] - rows.indptr[i] + _WORK_PER_VISIT
-            sign, cost, alpha = documents[i, _SIGN], documents[i, _COST], documents[i, _ALPHA]
-            ridge, upper = (0.5 / cost, np.inf) if squared else (0.0, np.float64(cost))
-            error = np.float64(_dot(rows, i, weights))
-            if len(targets):
-                error -= targets[i]
-                if alpha == 0 and sign * error > 0:  # It lies on the other side of the tube now.
-                    sign = documents[i, _SIGN] = -sign
-            gradient = sign * error + epsilon + ridge * alpha
-            if (alpha == 0 and gradient > limits[_ASIDE_ABOVE]) or (
-                alpha == upper and gradient < limits[_ASIDE_BELOW]
-            ):
-                active -= 1
-                order[at], order[active] = order[active], i
-                continue
-            at += 1
-            if (alpha == 0 and gradient >= 0) or (alpha == upper and gradient <= 0):
-                continue
-            highest, lowest = max(highest, gradient), min(lowest, gradient)
-            if documents[i, _NORM] == 0:
-                norm = np.float32(bias_share)
-                for entry in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
-                    norm += rows.data[entry] * rows.data[entry]
-                documents[i, _NORM] = norm
-            step = gradient / (documents[i, _NORM] + ridge)
-            beyond = step - alpha - 2 * epsilon / (documents[i, _NORM] + ridge)
-            if len(targets) and beyond > 0:  # The step goes through 0, to the other side.
-                documents[i, _SIGN], documents[i, _ALPHA] = -sign, min(beyond, upper)
-                _add(rows, i, -(documents[i, _ALPHA] + alpha) * sign, bias_share, weights)
-                continue
-            documents[i, _ALPHA] = min(max(alpha - step, 0.0), upper)
-            _add(rows, i, (documents[i, _ALPHA] - alpha) * sign, bias_share, weights)
+    counters = state.counters
+    active = int(np.int64(counters[_ACTIVE]))
+    while counters[_WORK] < until and counters[_EPOCHS] < max_epochs:
+        above, below = limits[_ASIDE_ABOVE], limits[_ASIDE_BELOW]
+        active, highest, lowest = sweep(rows, loss, state, order[:active], above, below)
         counters[_EPOCHS] += 1
-        if len(targets):  # The bias catches up on its share of what it still lacks.
-            work += len(documents)
-            weights[-1] += bias_share * _bias_shortfall(state)
         # Setting documents aside sooner than the paper does is safe, as `_check` looks at all.
         limits[_ASIDE_ABOVE] = highest / 4 if highest > 0 else np.inf
         limits[_ASIDE_BELOW] = lowest if lowest < 0 else -np.inf
         if highest - lowest <= limits[_CHECK_WITHIN]:
-            work += len(rows.data)
-            gap, active = _check(rows, loss, state)
+            counters[_WORK] += len(rows.data)
+            gap, active = _check(rows, loss.squared, state, order)
             if gap <= tol:
                 return True
             limits[_ASIDE_ABOVE], limits[_ASIDE_BELOW] = np.inf, -np.inf
             limits[_CHECK_WITHIN] = min(limits[_CHECK_WITHIN] / 2, limits[_USUAL_CHECK])
-    counters[_ACTIVE], counters[_WORK] = active, work
+    counters[_ACTIVE] = active
     return False
 
 
 @inlined
-def _check(rows: Rows, loss: Loss, state: _DescentState) -> tuple[float, int]:
+def _check(rows: Rows, squared: bool, state: DescentState, order: np.ndarray) -> tuple[float, int]:
     """The relative duality gap, and how many documents are active once all have had a look."""
-    documents, weights, order = state.documents, state.weights, state.order
+    documents, weights = state.documents, state.weights
     primal, gap, active = 1e-30, 0.0, 0
-    if len(loss.targets):
-        gap = _bias_shortfall(state) ** 2 / 2
     for j in range(len(weights)):
         primal += 0.5 * weights[j] * weights[j]
     for i in range(len(documents)):
         cost, alpha = documents[i, _COST], documents[i, _ALPHA]
         if cost > 0:
-            error = _dot(rows, i, weights) - (loss.targets[i] if len(loss.targets) else 0.0)
-            slack = -documents[i, _SIGN] * error - loss.epsilon
-            # In regression the document may have crossed to the other side since its last step.
-            violation = abs(error) - loss.epsilon if len(loss.targets) else slack
-            penalty = cost * max(violation, 0.0) * (violation if loss.squared else 1.0)
+            slack = 1.0 - documents[i, _SIGN] * np.float64(_dot(rows, i, weights))
+            penalty = cost * max(slack, 0.0) * (slack if squared else 1.0)
             primal += penalty
-            gap += penalty - alpha * slack + (alpha * alpha / (4 * cost) if loss.squared else 0.0)
-            if alpha > 0 or violation > -state.limits[_NEAR_MARGIN]:
+            gap += penalty - alpha * slack + (alpha * alpha / (4 * cost) if squared else 0.0)
+            if alpha > 0 or slack > -_NEAR_MARGIN:
                 order[active] = i
                 active += 1
     return gap / primal, active

@@ -73,7 +73,7 @@ def fit_linear(
 
 
 def solve_l2(rows: Rows, loss: Loss, tol: float, seed: int) -> LinearSolution:
-    """One classifier or regression: by dual coordinate descent and, if that stalls, by Newton."""
+    """One classifier: by dual coordinate descent and, if that stalls, by Newton."""
     solution = solve_dual(rows, loss, tol, seed)
     return solution if solution.converged else solve_newton(rows, loss, tol, start=solution)
 

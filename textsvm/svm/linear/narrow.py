@@ -21,11 +21,11 @@ def is_narrow(height: int, width: int, entries: int) -> bool:
 
 
 def solve_narrow(X: np.ndarray, loss: Loss, tol: float) -> LinearSolution:
-    """For a dense X. The last steps are cheap and gain many digits, so it aims at `tol` squared."""
+    """For a dense X. The last steps gain many digits each, so the gap aims at `tol` cubed."""
     used = loss.costs > 0
     X = np.column_stack([X if used.all() else X[used], np.ones(used.sum())])
     solve = _newton if loss.squared else _interior_point
-    return solve(X, loss.targets[used], loss.costs[used], loss.epsilon, max(tol**2, 1e-11))
+    return solve(X, loss.targets[used], loss.costs[used], loss.epsilon, max(tol**3, 1e-11))
 
 
 def _hessian(X: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
