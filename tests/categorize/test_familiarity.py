@@ -59,6 +59,15 @@ def test_strangers_need_review_and_do_not_look_sure(stories):
     assert max(found.best_confidences) < 0.4
 
 
+def test_a_document_just_past_a_cut_keeps_a_modest_probability(stories):
+    model, texts, _ = stories
+    assessed = model.assess(texts)
+    plain, doubting = model.probabilities(assessed.scores), model.probabilities(*assessed)
+    assert doubting[assessed.unfamiliar].max() <= 0.75
+    barely = assessed.unfamiliar & (assessed.strangeness < 0.3) & (plain.max(axis=1) < 0.6)
+    assert plain[barely].max() > 0.5 and np.allclose(doubting[barely], plain[barely])
+
+
 def test_a_mark_does_not_depend_on_the_batch(stories):
     model, texts, _ = stories
     some = texts[:80] + STRANGERS
@@ -113,9 +122,10 @@ def test_only_the_commonest_words_are_kept_and_numbers_never_count(monkeypatch):
 @given(arrays(np.float64, (3, 4), elements=st.floats(0.001, 1)))
 def test_doubt_keeps_the_sum_and_the_order_of_probabilities(weights):
     before = weights / weights.sum(axis=1, keepdims=True)
-    after = doubted(before.copy(), np.array([True, True, False]), 0.25)
+    after = doubted(before.copy(), np.array([1, 0.5, 0]), 0.25)
     assert np.allclose(after.sum(axis=1), 1)
-    assert after[:2].max() <= 0.5 + 1e-9 and (after[2] == before[2]).all()
+    ceilings = np.minimum(before.max(axis=1), [0.5, 0.625, 1])
+    assert np.allclose(after.max(axis=1), ceilings) and (after[2] == before[2]).all()
     assert (np.diff(np.take_along_axis(after, before.argsort(axis=1), axis=1)) >= 0).all()
 
 

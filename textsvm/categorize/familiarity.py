@@ -3,6 +3,9 @@
 There are two checks. One counts unknown words, which shows another language or another field. The
 other asks how well a document fits its best label, which shows a subject that has no label. Their
 cuts are set in `familiarity_cuts.py`, so that together they mark 5% of usual documents.
+
+Each check gives a *strangeness*. It is 0 for a document that passes, and rises from the check's cut
+to 1 at its far cut, which hardly any usual document reaches.
 """
 
 from collections.abc import Mapping
@@ -14,7 +17,7 @@ import numpy as np
 from textsvm.categorize.known_words import KnownWords, WordCounts
 from textsvm.categorize.meaning_stage import Refined
 from textsvm.config import Settings
-from textsvm.evaluation.scores import Scores, labels_of, values_of
+from textsvm.evaluation.scores import BestScores, Scores, values_of
 from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import checked
 
@@ -25,6 +28,8 @@ NEARNESS_WEIGHT = 1.5
 #: One typing error in three words is no sign of anything. So a document's share of unknown words
 #: is worked out as if it had this many more words of the usual kind.
 _ADDED_WORDS = 5
+#: The highest probability that a document just past a cut may have.
+_CEILING = 0.75
 
 
 @dataclass(frozen=True)
@@ -33,14 +38,19 @@ class WordCheck:
     #: The share of unknown words in a usual document.
     usual_share: float
     cut: float
+    far_cut: float
     #: False where usual documents often have no known word, as names and Chinese sentences do.
     needs_a_known_word: bool
     #: The share of the held-out documents that this check marked.
     usually_marked: float = 0.0
 
+    def strangeness(self, counts: WordCounts) -> np.ndarray:
+        excess = unknown_share(counts, self.usual_share) - self.cut
+        graded = _graded(excess, self.far_cut - self.cut)
+        return np.where(counts.none_known, self.needs_a_known_word, graded)
+
     def marks(self, counts: WordCounts) -> np.ndarray:
-        too_many = unknown_share(counts, self.usual_share) > self.cut
-        return np.where(counts.none_known, self.needs_a_known_word, too_many)
+        return self.strangeness(counts) > 0
 
 
 class Evidence(NamedTuple):
@@ -53,7 +63,7 @@ class Evidence(NamedTuple):
 
     def fit(self, usual_scores: np.ndarray, usual_nearness: np.ndarray) -> np.ndarray:
         """About 0 for a typical document, and lower for one that fits less."""
-        nearer = np.nan_to_num(self.nearness - usual_nearness)
+        nearer = np.where(np.isnan(self.nearness), 0, self.nearness - usual_nearness)
         return self.scores - usual_scores + NEARNESS_WEIGHT * nearer
 
 
@@ -63,6 +73,10 @@ class FitCheck:
     usual_scores: np.ndarray
     usual_nearness: np.ndarray
     cut: float
+    far_cut: float
+
+    def strangeness(self, evidence: Evidence) -> np.ndarray:
+        return _graded(self.cut - self.fit(evidence), self.cut - self.far_cut)
 
     def fit(self, evidence: Evidence) -> np.ndarray:
         labels = evidence.labels
@@ -76,44 +90,49 @@ class Familiarity:
     words: WordCheck | None = None
     fit: FitCheck | None = None
 
-    def unfamiliar(
+    def strangeness(
         self, documents: Documents, scores: Scores, refined: Refined | None = None
     ) -> np.ndarray:
         """`refined` is what the meaning stage found, if there is one."""
-        marked = np.zeros(len(documents), bool)
+        found = np.zeros(len(documents))
         if self.words:
-            marked |= self.words.marks(self.words.known.count(documents))
+            found = self.words.strangeness(self.words.known.count(documents))
         if self.fit:
-            marked |= self.fit.fit(evidence_of(scores, refined)) < self.fit.cut
-        return marked
+            found = np.maximum(found, self.fit.strangeness(evidence_of(scores, refined)))
+        return found
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {}
         if words := self.words:
-            numbers = [words.usual_share, words.cut, words.needs_a_known_word, words.usually_marked]
+            numbers = [words.usual_share, words.needs_a_known_word, words.usually_marked]
+            arrays["word_cuts"] = np.array([words.cut, words.far_cut])
             arrays |= words.known.arrays() | {"word_check": np.array(numbers, np.float64)}
         if fit := self.fit:
             arrays |= {"scores": fit.usual_scores, "nearness": fit.usual_nearness}
-            arrays["fit_cut"] = np.array([fit.cut])
+            arrays["fit_cuts"] = np.array([fit.cut, fit.far_cut])
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, labels: int) -> Self:
         words = fit = None
         if "word_check" in arrays:
-            share, cut, needs, marked = checked(arrays["word_check"], np.float64, 4).tolist()
+            share, needs, marked = checked(arrays["word_check"], np.float64, 3).tolist()
+            cut, far_cut = checked(arrays["word_cuts"], np.float64, 2).tolist()
             words = WordCheck(
                 known=KnownWords.from_arrays(arrays, settings.text),
                 usual_share=share,
                 cut=cut,
+                far_cut=far_cut,
                 needs_a_known_word=bool(needs),
                 usually_marked=marked,
             )
-        if "fit_cut" in arrays:
+        if "fit_cuts" in arrays:
+            cut, far_cut = checked(arrays["fit_cuts"], np.float64, 2).tolist()
             fit = FitCheck(
                 usual_scores=checked(arrays["scores"], np.float32, labels),
                 usual_nearness=checked(arrays["nearness"], np.float32, labels),
-                cut=float(checked(arrays["fit_cut"], np.float64, 1)[0]),
+                cut=cut,
+                far_cut=far_cut,
             )
         return cls(words, fit)
 
@@ -124,19 +143,29 @@ def unknown_share(counts: WordCounts, usual_share: float) -> np.ndarray:
 
 def evidence_of(scores: Scores, refined: Refined | None = None) -> Evidence:
     rows, places = np.arange(len(scores)), values_of(scores).argmax(axis=1)
-    labels = labels_of(scores)[rows, places]
+    labels = scores.labels[rows, places] if isinstance(scores, BestScores) else places
     nearness = np.full(len(scores), np.nan, np.float32)
     if refined is not None:
         nearness[refined.rows] = refined.examples.nearness(refined.vectors, labels[refined.rows])
     return Evidence(labels, values_of(scores)[rows, places], nearness)
 
 
-def doubted(probabilities: np.ndarray, unfamiliar: np.ndarray, chance: float) -> np.ndarray:
+def doubted(probabilities: np.ndarray, strangeness: np.ndarray, chance: float) -> np.ndarray:
     """Draw unfamiliar documents' probabilities towards `chance`, in place and keeping their order.
 
-    The best is left at most a third of the way from chance to certainty.
+    A document just past a cut is most often a usual one, whose probability is sound unless it is
+    high. The ceiling falls with the strangeness, to a third of the way from chance to certainty.
     """
-    above_chance, most = probabilities[unfamiliar] - chance, (1 - chance) / 3
+    if not len(rows := strangeness.nonzero()[0]):
+        return probabilities
+    lowest = (1 - chance) / 3
+    most = np.interp(strangeness[rows, None], [0, 1], [max(_CEILING - chance, lowest), lowest])
+    above_chance = probabilities[rows] - chance
     best = above_chance.max(axis=1, keepdims=True)
-    probabilities[unfamiliar] = chance + above_chance * (most / np.maximum(best, most))
+    probabilities[rows] = chance + above_chance * (most / np.maximum(best, most))
     return probabilities
+
+
+def _graded(excess: np.ndarray, reach: float) -> np.ndarray:
+    """0 up to an excess of 0, and 1 from an excess of `reach`."""
+    return np.minimum(np.maximum(excess / max(reach, 1e-9), 0), 1)

@@ -26,6 +26,8 @@ from textsvm.evaluation.folds import Split, splits_of
 
 #: The least share of usual documents that the check of words may mark.
 MARKED_BY_WORDS = 0.005
+#: The share of usual documents that lie beyond a check's far cut.
+_FAR = 0.005
 #: Even if training met no unknown word, one in a short text is too little to mark it.
 _LOWEST_CUT = 0.15
 #: Some labels always score low. This much of a label's difference from the others is allowed for.
@@ -92,11 +94,15 @@ def _count_in_splits(
 def _word_check(known: KnownWords, counts: WordCounts, may_mark: float) -> WordCheck:
     usual_share = float(counts.unknown.sum() / max(counts.words.sum(), 1))
     shares = np.sort(unknown_share(counts, usual_share)[~counts.none_known])[::-1]
-    cut = shares[int(may_mark * len(shares))] if len(shares) else 1.0
+    cut, far_cut = (
+        max(float(shares[int(beyond * len(shares))]), _LOWEST_CUT) if len(shares) else 1.0
+        for beyond in (may_mark, _FAR)
+    )
     check = WordCheck(
         known,
         usual_share=usual_share,
-        cut=max(float(cut), _LOWEST_CUT),
+        cut=cut,
+        far_cut=far_cut,
         needs_a_known_word=bool(counts.none_known.mean() <= MARKED),
     )
     return replace(check, usually_marked=float(check.marks(counts).mean()))
@@ -138,7 +144,9 @@ def _fit_check(evidence: Evidence, labels: int, marked: np.ndarray) -> tuple[Fit
     fit = evidence.fit(others_scores, others_nearness)
     left = max(int(MARKED * len(fit)) - np.count_nonzero(marked), 0)
     cut = np.sort(fit[~marked])[left] if left < np.count_nonzero(~marked) else fit.min()
-    return FitCheck(usual_scores, usual_nearness, float(cut)), marked | (fit < cut)
+    far_cut = np.sort(fit)[int(_FAR * len(fit))]
+    check = FitCheck(usual_scores, usual_nearness, cut=float(cut), far_cut=float(far_cut))
+    return check, marked | (fit < cut)
 
 
 def _label_means(

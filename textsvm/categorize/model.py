@@ -29,8 +29,12 @@ from textsvm.text.stored import library_notices
 
 class Assessment(NamedTuple):
     scores: Scores
-    #: Whether each document is unlike the training data.
-    unfamiliar: np.ndarray
+    #: How unlike the training data each document is, from 0 (not at all) to 1.
+    strangeness: np.ndarray
+
+    @property
+    def unfamiliar(self) -> np.ndarray:
+        return self.strangeness > 0
 
 
 @dataclass(frozen=True)
@@ -95,64 +99,66 @@ class Model:
         return self.meaning.refine(documents, values_of(scores)) if self.meaning else scores
 
     def assess(self, documents: AnyDocuments) -> Assessment:
-        """The scores, and the marks that `decide`, `probabilities` and `needs_review` heed."""
+        """The scores, and the strangeness that the methods below heed."""
         documents = Documents.of(documents)
         vectors = self.pipeline.vectors(self.pipeline.prepare(documents))
         scores = self.pipeline.scorer.scores(vectors)
         refined = self.meaning.second_look(documents, values_of(scores)) if self.meaning else None
         scores = refined.scores if refined else scores
-        unlike = self.familiarity.unfamiliar(documents, scores, refined)
-        return Assessment(scores, unlike | (vectors.indptr[1:] == vectors.indptr[:-1]))
+        strangeness = self.familiarity.strangeness(documents, scores, refined)
+        strangeness[vectors.indptr[1:] == vectors.indptr[:-1]] = 1  # They have no known feature.
+        return Assessment(scores, strangeness)
 
     def answer(self, documents: AnyDocuments) -> tuple[Scores, np.ndarray]:
         """The scores and the decision. Only a model that abstains has to `assess` for that."""
-        scores, unfamiliar = (
-            self.assess(documents) if self.abstains else (self.scores(documents), None)
-        )
-        return scores, self.decide(scores, unfamiliar)
+        if self.abstains:
+            scores, strangeness = self.assess(documents)
+            return scores, self.decide(scores, strangeness)
+        scores = self.scores(documents)
+        return scores, self.decide(scores)
 
     def without_features(self, documents: Documents) -> np.ndarray:
         """Which documents have no word, or other feature, that the model knows."""
         return np.diff(self.pipeline.vectors(self.pipeline.prepare(documents)).indptr) == 0
 
-    def decide(self, scores: Scores, unfamiliar: np.ndarray | None = None) -> np.ndarray:
+    def decide(self, scores: Scores, strangeness: np.ndarray | None = None) -> np.ndarray:
         """Which labels each document gets. Where the model abstains, it gets none."""
         chosen = self.rule.decide(scores)
         if self.abstains:
-            chosen[self.needs_review(scores, unfamiliar)] = False
+            chosen[self.needs_review(scores, strangeness)] = False
         return chosen
 
-    def probabilities(self, scores: Scores, unfamiliar: np.ndarray | None = None) -> np.ndarray:
+    def probabilities(self, scores: Scores, strangeness: np.ndarray | None = None) -> np.ndarray:
         if self.calibration is None:
             raise TextSVMError(
                 "This model has no probabilities, as no documents were held out to learn them. "
                 "Train it with validation.folds: auto, on several distinct documents a label."
             )
         probabilities = self.calibration.probabilities(self.rule.margins(scores))
-        if unfamiliar is None:
+        if strangeness is None:
             return probabilities
-        return doubted(probabilities, unfamiliar, 0 if self.multilabel else 1 / len(self.labels))
+        return doubted(probabilities, strangeness, 0 if self.multilabel else 1 / len(self.labels))
 
-    def needs_review(self, scores: Scores, unfamiliar: np.ndarray | None = None) -> np.ndarray:
+    def needs_review(self, scores: Scores, strangeness: np.ndarray | None = None) -> np.ndarray:
         """Whether each answer is unsure. Without probabilities, none can be called sure."""
         if self.calibration is None:
             return np.ones(len(scores), bool)
         margins, chosen = self.rule.margins(scores), self.rule.decide(scores)
         unsure = self.calibration.confidence(margins, chosen) < self.cutoff
-        return unsure if unfamiliar is None else unsure | unfamiliar
+        return unsure if strangeness is None else unsure | (strangeness > 0)
 
     def answer_levels(
-        self, scores: Scores, unfamiliar: np.ndarray | None = None
+        self, scores: Scores, strangeness: np.ndarray | None = None
     ) -> list[LevelAnswer]:
         """The answers level by level. Where the model abstains, it goes as deep as it is sure."""
         chosen = to_labels(scores, self.rule.decide(scores))
-        answered = ~(self.abstains & self.needs_review(scores, unfamiliar))
-        probabilities = self.probabilities(scores, unfamiliar) if self.calibrated else None
+        answered = ~(self.abstains & self.needs_review(scores, strangeness))
+        probabilities = self.probabilities(scores, strangeness) if self.calibrated else None
         # A chain's levels come from the top down, and none is given below one that was not.
         answers, may_answer = [], answered
         for level in self._levels:
             if not level.depth:
-                may_answer = np.ones(len(scores), bool) if unfamiliar is None else ~unfamiliar
+                may_answer = np.ones(len(scores), bool) if strangeness is None else strangeness == 0
             values = level.values(chosen)
             documents = np.repeat(np.arange(len(scores)), np.diff(values.indptr))
             likelihoods = None

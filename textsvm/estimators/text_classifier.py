@@ -146,8 +146,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     @conventions.texts_and_labels
     def predict_proba(self, X: Any, *, vectors: Any = None) -> np.ndarray:
         """A column for each label. Rows add up to 1 unless the data is multi-label."""
-        scores, unfamiliar = self._model.assess(batch_to_predict(self._model, X, vectors))
-        return to_dense(scores, self._model.probabilities(scores, unfamiliar), 0.0)
+        scores, strangeness = self._model.assess(batch_to_predict(self._model, X, vectors))
+        return to_dense(scores, self._model.probabilities(scores, strangeness), 0.0)
 
     @conventions.texts_and_labels
     def predict_frame(

@@ -63,8 +63,10 @@ class Predictions:
 
 def predict_batch(batch: Batch, request: Request) -> Predictions:
     model, documents = request.model, Documents.of(batch)
-    scores, unfamiliar = model.assess(documents)
-    confidences = model.probabilities(scores, unfamiliar) if model.calibrated else values_of(scores)
+    scores, strangeness = assessed = model.assess(documents)
+    confidences = (
+        model.probabilities(scores, strangeness) if model.calibrated else values_of(scores)
+    )
     # Labels differ in their thresholds, so it is margins that say which are best.
     margins, numbers = model.rule.margins(scores), labels_of(scores)
     best = np.arange(len(scores)), margins.argmax(axis=1)
@@ -72,7 +74,7 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
         given = np.zeros(margins.shape, bool)
         np.put_along_axis(given, highest(margins, request.top), True, axis=1)
     else:
-        given = model.decide(scores, unfamiliar)
+        given = model.decide(scores, strangeness)
 
     # One flat list of all the labels given, ordered by document and then from the best down.
     rows, places = np.divmod(np.flatnonzero(given), margins.shape[1])
@@ -86,7 +88,7 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
     explanations = []
     if request.explain:
         explanations = _explain(documents, request, by_document(labels), best_labels)
-    tally = InputTally.of(model.familiarity, documents, scores, unfamiliar)
+    tally = InputTally.of(model.familiarity, documents, scores, assessed.unfamiliar)
     if request.new_words:
         tally.count_new_words(model.familiarity, documents)
     return Predictions(
@@ -96,9 +98,9 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
         confidences=by_document(_rounded(confidences[rows, places])),
         best_labels=[model.labels[label] for label in best_labels],
         best_confidences=_rounded(confidences[best]),
-        needs_review=model.needs_review(scores, unfamiliar).tolist(),
-        unfamiliar=unfamiliar.tolist(),
-        levels=model.answer_levels(scores, unfamiliar) if model.levels else [],
+        needs_review=model.needs_review(scores, strangeness).tolist(),
+        unfamiliar=assessed.unfamiliar.tolist(),
+        levels=model.answer_levels(scores, strangeness) if model.levels else [],
         explanations=explanations,
         tally=tally,
     )
