@@ -52,6 +52,14 @@ def test_nested_columns_give_valid_paths_and_do_not_pool_other(read, order):
     assert paths[0] == ("Shipping", "other") and set(paths) <= set(PATHS)
 
 
+@pytest.mark.parametrize("others", [2, 100])
+def test_columns_nest_however_many_rows_say_other(read, others):
+    rows = [path for path in PATHS for _ in range(others if "other" in path else 2)]
+    assert read(["Category", "Subcategory"], rows)[0].levels.chains == (
+        ("Category", "Subcategory"),
+    )
+
+
 def test_columns_that_do_not_nest_get_one_value_each_in_any_combination(read):
     topics, priorities = ["billing", "shipping", "login"], ["low", "high"]
     rows = [(topic, priority) for topic in topics for priority in priorities] * 12

@@ -22,7 +22,7 @@ _FILLED = 0.9
 _SHARED_VALUES = 0.5
 #: ...and fewer than this share of the rows have the same value in both.
 _REPEATS = 0.02
-#: A child nests in a parent if it explains this much of it, by either measure of `_nests`.
+#: A child nests in a parent if it explains this much of it, by either measure of `_follows`.
 _NESTED = 0.5
 _MOST_PAIRS = 10_000_000
 
@@ -140,14 +140,26 @@ def _are_interchangeable(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _nests(child: np.ndarray, parent: np.ndarray) -> bool:
-    """Whether the child's values belong to particular parents, though some, like `other`, may not.
+    """Whether the child's values belong to particular parents, though some may not.
 
-    The first measure, Goodman and Kruskal's lambda, allows for misfiled rows. The second also sees
-    children that each belong to several parents: pairs are missing that chance would have brought.
+    A catch-all such as `other` can outweigh the rest, so the commonest value is also left out once.
     """
     both = (child >= 0) & (parent >= 0)
-    children, parents = (np.unique(each[both], return_inverse=True)[1] for each in (child, parent))
-    child_sizes, parent_sizes, rows = np.bincount(children), np.bincount(parents), both.sum()
+    child, parent = child[both], parent[both]
+    if _follows(child, parent):
+        return True
+    rest = child != np.bincount(child).argmax()
+    return len(np.unique(parent[rest])) > 1 and _follows(child[rest], parent[rest])
+
+
+def _follows(child: np.ndarray, parent: np.ndarray) -> bool:
+    """Whether the child says much about the parent, by either of two measures.
+
+    The first, Goodman and Kruskal's lambda, allows for misfiled rows. The second also sees
+    children that each belong to several parents: pairs are missing that chance would have brought.
+    """
+    children, parents = (np.unique(each, return_inverse=True)[1] for each in (child, parent))
+    child_sizes, parent_sizes, rows = np.bincount(children), np.bincount(parents), len(child)
     if len(parent_sizes) < 2:
         return True
     pairs, counts = np.unique(children * len(parent_sizes) + parents, return_counts=True)
