@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 
+from textsvm.categorize.level_finding import find_levels
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus import open_corpus
 from textsvm.corpus.labels import number_labels
-from textsvm.corpus.records import Expected
+from textsvm.corpus.records import Expected, Labels
 from textsvm.errors import DataError
+from textsvm.experiment.answering import label_names
 from textsvm.experiment.folder import read_results
 from textsvm.output import read_predictions
 from textsvm.report.results import MeasuredRun
@@ -76,16 +77,25 @@ class System:
 
 
 def _labelled_documents(source: str | Path, data: DataSettings | None) -> LabelsById:
-    known, unknown = [], set()
-    for batch in open_corpus(source, data, expected=Expected(), every_row=True).batches():
-        for id, labels in zip(batch.ids, batch.labels or repeat(None), strict=False):
-            if labels is None:
+    """With several label columns, the labels are paths such as a model of them would give."""
+    corpus = open_corpus(source, data, expected=Expected(), every_row=True)
+    ids: list[str] = []
+    unknown: set[str] = set()
+    rows: list[tuple[Labels, ...]] = []  # All of a document's labels, and then each column's.
+    for batch in corpus.batches():
+        cells = zip(batch.labels or (), *batch.labels_by_column or (), strict=True)
+        for id, row in zip(batch.ids, cells, strict=False):
+            if row[0] is None:
                 unknown.add(id)
             else:
-                known.append((id, labels))
-    if not known:
+                ids.append(id)
+                rows.append(row)
+    if not rows:
         raise DataError(f"{source}: no document here has a label. Give the true labels.")
-    ids, true = zip(*known, strict=True)
+    labels, *by_column = zip(*rows, strict=True)
+    columns = dict(zip(corpus.layout.label_columns, by_column, strict=False))
+    found = find_levels(labels, columns, data.level_separator if data else None, ()).labelling
+    true = [tuple(label_names(found.names, found.targets.row(i)[0])) for i in range(len(ids))]
     return LabelsById(Path(source), ids, true, frozenset(unknown))
 
 
