@@ -17,6 +17,8 @@ _PAGE = 30
 #: As many sure guesses as can be checked without scrolling, out of this many of the surest.
 _SCREENFUL, _SUREST = 8, 300
 _SURE = 0.85
+#: A label that is less likely than this to be wrong is not worth a second look.
+_WORTH_A_LOOK = 0.05
 _LISTED = 5
 
 
@@ -37,7 +39,7 @@ class SureGuesses:
 @dataclass(frozen=True)
 class ShownDoubt:
     line: RowLine
-    likelier: list[str]
+    likelier: tuple[str, ...]
     #: That the label is wrong.
     probability: float
     reason: str
@@ -82,14 +84,20 @@ class Screens:
         """The labels that the model disagrees with, less those that have had a second look."""
         desk = self._desk
         audit = desk.coach.caught_up(desk.revision).model.audit()
-        lines = ((self._line(doubt.row), doubt) for doubt in audit.doubts if doubt.reason)
+        with desk.lock:
+            entries = dict(desk.ledger.entries)
         doubts = [
-            ShownDoubt(shown, list(doubt.likelier), doubt.probability, doubt.reason)
-            for shown, doubt in lines
-            if shown.entry and shown.entry.source != "review"
+            doubt
+            for doubt in audit.doubts
+            if doubt.reason and doubt.probability >= _WORTH_A_LOOK
+            if (entry := entries.get(doubt.row)) and entry.labels is not None
+            if entry.source != "review"
         ]
         return Doubts(
-            doubts=doubts[:_PAGE],
+            doubts=[
+                ShownDoubt(self._line(each.row), each.likelier, each.probability, each.reason)
+                for each in doubts[:_PAGE]
+            ],
             total=len(doubts),
             estimated_wrong=audit.estimated_wrong,
             confused=[pair.labels for pair in audit.confused_pairs[:_LISTED]],
@@ -135,9 +143,12 @@ class Screens:
         with desk.lock:
             settled, names = {*desk.ledger.entries, *desk.rejected}, set(desk.ledger.names)
         groups: dict[str, dict[int, float]] = defaultdict(dict)
-        for row, guess in model.surest(_SUREST, skip=settled):
-            if guess.probability >= _SURE and guess.label in names:
-                groups[guess.label][row] = guess.probability
+        surest = [row for row, _ in model.surest(_SUREST, skip=settled)]
+        for row, (best, *others) in zip(surest, model.guesses(surest, top=2), strict=True):
+            # Where rows take several labels, to confirm one is also to deny the next.
+            probability = min([best.probability, *(1 - other.probability for other in others)])
+            if probability >= _SURE and best.chosen and best.label in names:
+                groups[best.label][row] = probability
         screenfuls = []
         for label, group in sorted(groups.items(), key=lambda item: -len(item[1])):
             rows = list(group)[:_SCREENFUL]

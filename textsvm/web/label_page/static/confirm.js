@@ -58,7 +58,7 @@ export async function confirmScreen() {
       h(
         "p.question",
         "Are these all ",
-        h("span", badges([group.label]), "\u200a?"),
+        h("span", badges([group.label]), state.status.multilabel ? " and nothing else?" : " ?"),
         h("span.muted", `The model is at least ${likelihood(group.probability)} sure.`),
       ),
       form(

@@ -40,9 +40,11 @@ export async function documentScreen(row, back = "label") {
     marked(card.pieces),
     card.cut > 0 && h("p.muted", `… and ${counted(card.cut, "more character")}`),
   );
+  const saving = multilabel && [
+    button(["Save ", key("Enter")], choices.submit, "primary"),
+    button(["None applies ", choices.numbered() && key("0")], () => answer([])),
+  ];
   const actions = [
-    multilabel && button(["Save ", key("Enter")], choices.submit, "primary"),
-    multilabel && button(["None applies ", choices.numbered() && key("0")], () => answer([])),
     chosen && button(["Back ", key("Esc")], () => (location.hash = back)),
     chosen && card.entry?.labels && button("Clear the label", () => answer(null)),
     !chosen &&
@@ -66,6 +68,7 @@ export async function documentScreen(row, back = "label") {
   }
 
   function onStatus(before) {
+    if (state.status.multilabel !== multilabel) return state.redraw();
     const names = (status) => JSON.stringify(status.labels.map((label) => label.name));
     if (names(before) !== names(state.status)) choices.refresh();
     // The first document is shown before there is a model, and gets its guesses afterwards.
@@ -90,6 +93,7 @@ export async function documentScreen(row, back = "label") {
       "div.choices",
       choices.input,
       choices.list,
+      saving && h("div.actions", saving),
       h("div.actions", actions),
       h("p.muted", hint(card, choices)),
     ),
@@ -99,6 +103,7 @@ export async function documentScreen(row, back = "label") {
 
 function hint(card, choices) {
   const { labels, multilabel, quality } = state.status;
+  if (card.reason === "chosen") return "Your answer is saved, and takes you back to the list.";
   if (!labels.length) return "What is this row about? Type a short name for that, and press Enter.";
   if (quality && measured(quality).low >= DOING_WELL) {
     const link = (name) => h("a", { href: `#${name}` }, name);

@@ -71,6 +71,7 @@ function onStatus(before) {
   if (before && before.edition !== status.edition) {
     // Row numbers of the earlier reading mean nothing now.
     history.replaceState(null, "", "#label");
+    scrollTo(0, 0);
     redraw();
   } else {
     current?.onStatus?.(before);

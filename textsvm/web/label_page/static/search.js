@@ -93,6 +93,6 @@ function hits(lines, showMore) {
   }
 
   update();
-  const more = showMore && button("Show more rows", showMore);
-  return form("hits", submit, list.element, h("div.bar-of-actions", name, known, give, more));
+  const more = showMore && h("p", button("Show more rows", showMore, "link"));
+  return form("hits", submit, list.element, more, h("div.bar-of-actions", name, known, give));
 }
