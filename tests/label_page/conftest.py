@@ -51,7 +51,7 @@ class Client:
 
     def begin(self, **changes):
         guess = self("welcome")
-        del guess["preview"]
+        del guess["preview"], guess["label_problem"]
         self("begin", **{**guess, "names": [], **changes})
         return self
 

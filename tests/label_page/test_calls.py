@@ -122,6 +122,38 @@ def test_the_first_screen_asks_about_columns_once_and_again_if_they_change(
     assert client.begin(label_columns=[]).page.labels()[:2] == [("mine",), None]
 
 
+def test_a_column_that_only_seems_to_hold_labels_does_not_keep_the_page_shut(serve, tmp_path):
+    lines = (json.dumps({"text": f"Row {n} of it", "label": {"by": [n]}}) for n in range(9))
+    (path := tmp_path / "nested.jsonl").write_text("\n".join(lines))
+    client = serve(path)
+    assert "'label' holds a nested value" in client("welcome")["label_problem"]
+    client.begin().give([0], ["a"])
+    assert serve(path).page.labels()[:2] == [("a",), None]
+
+
+def test_half_of_an_emoji_can_be_shown_and_saved(serve, tmp_path):
+    (path := tmp_path / "cut.jsonl").write_text('{"text": "Cut \\ud83d off \\u0000 here"}\n' * 2)
+    client = serve(path).begin()
+    assert client("row", row=0)["pieces"][0].startswith("Cut ")
+    client.give([0], ["a"])
+    assert serve(path).page.labels() == [("a",), None]
+
+
+def test_a_row_is_not_sure_while_a_second_label_may_apply(serve, tmp_path, tickets):
+    texts, labels = tickets
+    pairs = list(zip(range(120), [*range(1, 120), 0], strict=True))
+    mixed = [f"{texts[one]} {texts[other]}" for one, other in pairs]
+    given = [f"{labels[one]}|{labels[other]}" for one, other in pairs[:12]]
+    table = pd.DataFrame(
+        {"text": texts + mixed, "label": labels[:80] + [""] * 40 + given + [""] * 108}
+    )
+    table.to_csv(tmp_path / "mixed.csv", index=False)
+    client = serve(tmp_path / "mixed.csv").begin()
+    rows = [line["row"] for group in client("sure") for line in group["lines"]]
+    seconds = [client("row", row=row)["guesses"][1]["probability"] for row in rows]
+    assert 0 < max(seconds) <= 0.15
+
+
 def test_a_file_that_changes_meanwhile_can_be_read_again(serve, half_labelled):
     client = serve(half_labelled).begin()
     client.give([100], ["mine"])

@@ -220,8 +220,7 @@ def test_doubts_sure_guesses_search_and_merging(serve, visit, tmp_path, tickets)
     page.keyboard.press("Enter")
     for box in (0, 1):
         page.get_by_role("checkbox").nth(box).check()
-    page.get_by_label("The label to give").fill("couriers")
-    page.keyboard.press("Enter")
+    page.keyboard.type("\ncouriers\n")
     expect(page.locator("#saved")).to_contain_text("2 rows labelled")
     found = [texts[row] for row, given in enumerate(served.labels()) if given == ("couriers",)]
     assert ["courier" in text.lower() for text in found] == [True, True]
@@ -237,6 +236,8 @@ def test_doubts_sure_guesses_search_and_merging(serve, visit, tmp_path, tickets)
     assert set(served.labels()) == {None, ("billing",), ("Accounts",), ("shipping",)}
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("tbody")).to_contain_text("login")
+    page.keyboard.press("Control+Shift+Z")
+    expect(page.locator("tbody")).to_contain_text("Accounts")
 
 
 def test_everything_stays_text_and_fits_a_narrow_window(serve, visit, tmp_path, tickets):

@@ -9,7 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textsvm.labelling.store import LabelStore, StoredAnswer, StoredDocument, StoreError
+from textsvm.labelling import store as store_module
+from textsvm.labelling.store import (
+    LabelStore,
+    StoredAnswer,
+    StoredDocument,
+    StoreError,
+    store_path,
+    unread_store_notices,
+)
 
 STORES = Path(__file__).parent / "stores"
 
@@ -63,6 +71,42 @@ def test_a_store_of_version_1_opens_whole(path):
         ("T7", (), "search", False),
         ("T1", ("حساب",), "review", False),
     ]
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as plain:
+        tables = plain.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL ORDER BY name")
+        return plain.execute("PRAGMA user_version").fetchone()[0], [
+            "".join(sql.split()) for (sql,) in tables
+        ]
+
+
+def test_the_tables_cannot_change_without_a_new_version_and_its_stored_file(path):
+    LabelStore(path).close()
+    version, _ = layout(path)
+    assert layout(path) == layout(shutil.copy(STORES / f"{version}.sqlite", path.with_name("kept")))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_an_upgrade_is_made_whole_or_not_at_all(path, monkeypatch, fails):
+    shutil.copy(STORES / "1.sqlite", path)
+    before = layout(path)
+    upgrade = "ALTER TABLE steps ADD note TEXT;" + "DROP TABLE missing;" * fails
+    monkeypatch.setattr(store_module, "_VERSIONS", [*store_module._VERSIONS, upgrade])
+    if fails:
+        with pytest.raises(StoreError):
+            LabelStore(path)
+        assert layout(path) == before
+    else:
+        with closing(LabelStore(path)) as store:
+            assert len(store.steps()) == 10
+        assert layout(path)[0] == len(store_module._VERSIONS)
+
+
+def test_other_commands_can_tell_that_a_file_has_answers_beside_it(tmp_path):
+    LabelStore(store_path(tmp_path / "begun.csv")).close()
+    [notice] = unread_store_notices([tmp_path / "new.csv", tmp_path / "begun.csv", Path("/")])
+    assert "begun.csv: answers given on the labelling page" in notice
 
 
 @pytest.mark.parametrize("kind", ["text", "database", "newer"])

@@ -19,7 +19,7 @@ from textsvm.labelling.pool import Pool
 from textsvm.output import join_labels
 from textsvm.output.cell_values import FormattedNumber
 from textsvm.output.csv_files import CsvStyle
-from textsvm.output.predictions import Request
+from textsvm.output.predictions import Request, drift_of
 from textsvm.output.streaming import write_predictions
 from textsvm.output.table_files import write_table
 from textsvm.web.label_page.coach import Lesson
@@ -105,7 +105,10 @@ class Exporter:
         batch = Batch(pool.ids, pool.texts, columns=columns, number_formats=self._formats(form))
         corpus = Corpus(pool.name, [lambda: iter([batch])], pool.layout)
         request = Request(self._model(lesson), kept=list(columns), id_column=pool.layout.id_column)
-        return write_predictions(request, corpus, path, form).notices
+        written = write_predictions(request, corpus, path, form)
+        # The labelled rows were picked for being hard, so the rest are expected to differ.
+        drift = drift_of(written.tally, request.model).notice
+        return [notice for notice in written.notices if notice != drift]
 
     def _formats(self, form: TableKind) -> NumberFormats:
         formats = {} if form == "jsonl" else self._number_formats()

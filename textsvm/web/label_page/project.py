@@ -33,6 +33,8 @@ class Welcome:
     text_columns: tuple[str, ...]
     label_columns: tuple[str, ...]
     multilabel: bool
+    #: Why the column that seemed to hold labels could not be read, if it could not.
+    label_problem: str | None
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Project:
             #: The `data` settings: those of the last time, and over them any that are given now.
             self._reading: dict[str, Any] = saved.get("reading", {}) | stated
             self._settings = settings
+            self._label_problem: str | None = None
             self._pool = self._read_first(saved)
             self.store = earlier or LabelStore(path)
         except BaseException:
@@ -87,7 +90,8 @@ class Project:
     @property
     def notices(self) -> list[str]:
         """What was guessed in reading the file."""
-        return [] if self._pool is None else self._pool.notices
+        problems = [self._label_problem] if self._label_problem else []
+        return problems + ([] if self._pool is None else self._pool.notices)
 
     def welcome(self) -> Welcome:
         layout = None if self._pool is None else self._pool.layout
@@ -97,6 +101,7 @@ class Project:
             label_columns=layout.label_columns if layout else (),
             multilabel=(self._pool is not None and self._pool.multilabel)
             or self.store.settings().get("multilabel", False),
+            label_problem=self._label_problem,
         )
 
     def begin(
@@ -112,6 +117,7 @@ class Project:
                 columns = {"text_columns": text_columns, "label_columns": label_columns}
                 pool = self._read(self._reading | columns)
             self._open(pool, multilabel=multilabel, names=names)
+            self._label_problem = None
 
     def read_again(self) -> None:
         with self._opening:
@@ -133,9 +139,16 @@ class Project:
         try:
             return self._read(self._reading)
         except DataError as error:
-            if "which column holds the text" not in str(error) or not self._preview():
+            if "which column holds the text" in str(error) and self._preview():
+                return None
+            if "label_columns" in self._reading:
                 raise
-            return None
+            # The fault may lie in a column that was only guessed to hold labels.
+            with suppress(DataError):
+                pool = self._read(self._reading | {"label_columns": []})
+                self._label_problem = f"No labels were read. {error}"
+                return pool
+            raise
 
     def _configured(self, reading: dict[str, Any]) -> Settings:
         return load_config(self._settings, {f"data.{key}": reading[key] for key in reading})

@@ -63,6 +63,7 @@ export async function welcomeScreen() {
       state.status.edition ? "Columns" : "Before you start",
       "You will label one row at a time, while a model learns from you and asks for the rows that teach it most. Nothing leaves this computer, and your file is never changed.",
     ),
+    guess.label_problem && h("p.notices", guess.label_problem),
     form(
       "welcome",
       begin,
