@@ -86,7 +86,9 @@ export async function documentScreen(row, back = "label") {
       card.columns.length > 0 &&
         h(
           "dl",
-          card.columns.map(([name, cell]) => [h("dt", h("bdi", name)), h("dd", h("bdi", cell))]),
+          card.columns.map(([name, cell]) =>
+            h("div", h("dt", h("bdi", name)), h("dd", h("bdi", cell))),
+          ),
         ),
     ),
     h(
@@ -103,7 +105,7 @@ export async function documentScreen(row, back = "label") {
 
 function hint(card, choices) {
   const { labels, multilabel, quality } = state.status;
-  if (card.reason === "chosen") return "Your answer is saved, and takes you back to the list.";
+  if (card.reason === "chosen") return "Once you have answered, you are back in the list.";
   if (!labels.length) return "What is this row about? Type a short name for that, and press Enter.";
   if (quality && measured(quality).low >= DOING_WELL) {
     const link = (name) => h("a", { href: `#${name}` }, name);

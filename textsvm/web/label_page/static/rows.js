@@ -22,7 +22,8 @@ export function tickList(lines, back, isTicked, onchange) {
   const items = lines.map((line, place) =>
     h(
       "li",
-      h("label", boxes[place], excerpt(line)),
+      { dir: "auto" }, // The box goes where the text starts.
+      h("label", boxes[place], h("span.excerpt", marked(line.pieces))),
       h("span.aside", line.entry && badges(line.entry.labels), opener(line, back, "Open")),
     ),
   );
