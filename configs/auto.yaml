@@ -6,6 +6,7 @@ model: {trees: auto}       # label trees, past 1,000 labels
 thresholds: relative
 at_least_one: true
 meaning: {encoder: auto}   # none keeps to words: no download, and the quickest
+label_names: true          # a small label's name is one more example of it
 self_training: auto        # rows without a label teach too, where that helps
 search:
   # Always tried: single content words, and word pairs with everything kept.

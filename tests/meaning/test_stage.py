@@ -89,9 +89,8 @@ def test_sure_documents_skip_the_encoder_whatever_their_batch(
 
 @pytest.mark.filterwarnings("ignore:The documents are too few")
 def test_names_are_examples_where_there_are_few(toy, paraphrases):
-    model = fit(
-        toy, ["filla fillb", "fillc filld", "fille fillf"], ["billing", "login", "shipping"]
-    )
+    texts, labels = ["filla fillb", "fillc filld", "fille fillf"], ["billing", "login", "shipping"]
+    model = fit(toy | {"label_names": True}, texts, labels)
     assert model.score(*paraphrases(60)) > 0.9
 
 

@@ -98,8 +98,9 @@ def learn_blend(
 
 def _sure_gap(blend: Blend, word_scores: np.ndarray, mixed: Validated) -> float | None:
     """The gap past which meaning hardly ever changes an answer. None if too few documents tell."""
-    allowed = int(_SKIPPING_CHANGES * len(word_scores))
-    if not allowed:
+    # If k of n held-out answers lie past the gap, (k + 1) / (n + 1) of new ones will, on average.
+    allowed = int(_SKIPPING_CHANGES * (len(word_scores) + 1)) - 1
+    if allowed < 0:
         return None
     changed = (mixed.rule.decide(word_scores) != mixed.chosen).any(axis=1)
     widest = np.sort(blend.gap(word_scores)[changed])[::-1]

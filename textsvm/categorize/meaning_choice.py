@@ -4,11 +4,8 @@ Where encoding takes a while, a third of the documents go first, and the rest on
 gain. The words' held-out scores come from all documents, so a sample does not flatter meaning.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
-
-import numpy as np
 
 from textsvm.categorize.blending import (
     WORTHWHILE_GAIN,
@@ -18,7 +15,7 @@ from textsvm.categorize.blending import (
     prior_share,
 )
 from textsvm.categorize.candidates import Validated
-from textsvm.categorize.costs import validation_cost
+from textsvm.categorize.costs import announce_encoding, validation_cost
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.learners import meaning_learner
 from textsvm.categorize.meaning_budget import (
@@ -28,7 +25,7 @@ from textsvm.categorize.meaning_budget import (
     stratified_sample,
 )
 from textsvm.categorize.meaning_stage import Blend, EncodedExamples, MeaningStage
-from textsvm.categorize.pipeline import TrainingInputs, fit_pipeline
+from textsvm.categorize.pipeline import TrainingInputs, fit_pipeline, prepare_training
 from textsvm.categorize.splits import ValidationPlan
 from textsvm.categorize.summary import MeaningSummary
 from textsvm.categorize.validation import score_held_out
@@ -38,9 +35,7 @@ from textsvm.encoders import hub
 from textsvm.encoders.encoder_folder import encoder_name, open_encoder
 from textsvm.encoders.sentence_encoder import SentenceEncoder
 from textsvm.errors import ConfigError
-from textsvm.features.document_set import Documents
 from textsvm.features.meaning import Embedder, Embeddings, MeaningBlock
-from textsvm.numerics.rows import from_classes, stack
 from textsvm.runtime.progress import stage
 
 Combination = Literal["add", "join"]
@@ -52,8 +47,6 @@ _PROMISING_GAIN = WORTHWHILE_GAIN / 3
 _ENGLISH = 0.45
 #: With more labels, the documents within the budget would leave most of them without examples.
 _MOST_LABELS = 1000
-#: A label's name is one more example of it, if it has no more than this many.
-_NAMED_UP_TO = 10
 #: Joined blocks are tried where that is this cheap, in the units of `search.budget`...
 _JOIN_COST = 0.1
 #: ...and are taken if they save this much more of the log loss.
@@ -126,6 +119,7 @@ def _choose(
     name = encoder.recipe.name if encoder else "your vectors"
     source = plan.dataset if plan else dataset
     encoding = plan_encoding(source, settings, encoder)
+    announce_encoding(dataset, len(encoding.rows), encoding.tokens)
     trial = MeaningTrial(dataset, settings, encoding.embedder)
     may_leave_out = settings.meaning.share == "auto" and not has_few_examples(dataset)
     combination, blended = _combinations(settings, None)[0], None
@@ -220,28 +214,9 @@ class MeaningTrial:
     ) -> tuple[TrainingInputs, Settings]:
         svm = ModelSettings(class_weight=self.settings.model.class_weight)
         settings = self.settings.model_copy(update={"model": svm})
+        inputs = {"meaning": embeddings}
         if combination == "join":
-            training = TrainingInputs.of(part, settings)
-            return replace(training, inputs={**training.inputs, "meaning": embeddings}), settings
-        labels, names = self._names_as_examples()
-        vectors = embeddings.vectors
-        if names and self.embedder:
-            vectors = np.concatenate([vectors, self.embedder.embed(Documents.of(names))])
-        training = TrainingInputs(
-            inputs={"meaning": embeddings._replace(vectors=vectors)},
-            targets=stack([part.targets, from_classes(np.array(labels), len(part.labels))]),
-            labels=part.labels,
-            extra=len(names),
-            learner=meaning_learner.learn,
-            weights=part.weights,
-        )
-        return training, settings
-
-    def _names_as_examples(self) -> tuple[list[int], list[str]]:
-        """The labels with few examples whose names hold a word, and those names as plain words."""
-        if self.embedder is None:
-            return [], []
-        small = np.flatnonzero(self.dataset.label_sizes <= _NAMED_UP_TO).tolist()
-        labels = [label for label in small if re.search(r"[^\W\d_]{3}", self.dataset.labels[label])]
-        breaks = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
-        return labels, [breaks.sub(" ", self.dataset.labels[label]).strip() for label in labels]
+            joined = {**prepare_training(part, settings), **inputs}
+            return TrainingInputs.of(part, settings, joined), settings
+        training = TrainingInputs.of(part, settings, inputs)
+        return replace(training, learner=meaning_learner.learn), settings

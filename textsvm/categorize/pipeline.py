@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.label_names import with_names
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Learned, Learner, Scorer
 from textsvm.categorize.tree_choice import tree_count, with_trees
@@ -67,7 +68,7 @@ class TrainingInputs:
     inputs: Inputs
     targets: Rows
     labels: tuple[str, ...]
-    #: This many last rows are no documents, but examples that every fold trains on.
+    #: This many last rows are no documents but labels' names, which every fold trains on.
     extra: int = 0
     #: If not the one that the settings name.
     learner: Learner | None = None
@@ -77,14 +78,29 @@ class TrainingInputs:
     trees: int = 0
 
     @classmethod
-    def of(cls, dataset: Dataset, settings: Settings) -> "TrainingInputs":
-        prepared = {
-            name: kind.prepare_training(dataset.documents, settings)
-            for name, kind in BLOCKS.items()
-        }
-        inputs = {name: each for name, each in prepared.items() if each is not None}
-        trees = tree_count(dataset, settings)
-        return cls(inputs, dataset.targets, dataset.labels, weights=dataset.weights, trees=trees)
+    def of(
+        cls, dataset: Dataset, settings: Settings, inputs: Inputs | None = None
+    ) -> "TrainingInputs":
+        """`inputs` stands in for the blocks that the settings ask for."""
+        inputs, targets = inputs or prepare_training(dataset, settings), dataset.targets
+        if not (trees := tree_count(dataset, settings)):
+            inputs, targets = with_names(inputs, dataset, settings)
+        return cls(
+            inputs=inputs,
+            targets=targets,
+            labels=dataset.labels,
+            extra=targets.height - len(dataset),
+            weights=dataset.weights,
+            trees=trees,
+        )
+
+
+def prepare_training(dataset: Dataset, settings: Settings) -> Inputs:
+    """The documents, for each kind of block that has a use for them."""
+    prepared = {
+        name: kind.prepare_training(dataset.documents, settings) for name, kind in BLOCKS.items()
+    }
+    return {name: each for name, each in prepared.items() if each is not None}
 
 
 def fit_pipeline(

@@ -62,6 +62,10 @@ class Settings(TaskSettings):
         description="Multi-label data: give each document its best label at least, "
         "if every training document has one.",
     )
+    label_names: bool = Field(
+        False,
+        description="A label with up to ten documents also learns from its own name, as one more.",
+    )
     self_training: Literal["none", "auto"] = Field(
         "none",
         description="`auto` also learns from the rows without a label, by guessed labels, where "
