@@ -16,12 +16,13 @@ from textsvm.categorize.familiarity_cuts import learn_familiarity
 
 #: Constants under `textsvm.categorize`, and the values to try for each.
 TRIALS = {
-    "familiarity.NEARNESS_WEIGHT": (0, 0.75, 1.5, 3),
-    "familiarity_cuts.LABEL_ALLOWANCE": (0, 0.5, 0.75, 1),
-    "familiarity_cuts.MARKED_BY_WORDS": (0.001, 0.005, 0.02),
+    "familiarity.NEARNESS_WEIGHT": (0, 1.5, 3.5, 6),
+    "familiarity.WORDING_WEIGHT": (0, 1.5, 2.5, 4),
+    "familiarity_cuts.LABEL_ALLOWANCE": (0.5, 0.75, 1),
+    "familiarity_cuts.MARKED_BY_WORDS": (0.001, 0.02),
 }
 #: Which labels are left out. The job `strangers` has another seed.
-SEEDS = (1, 2)
+SEEDS = (1, 2, 3)
 
 
 def measure(kind: str, seed: int) -> dict[str, list[float]]:

@@ -1,6 +1,7 @@
 """Documents that do not belong among Banking77's queries, and how strange a model finds them."""
 
 import os
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from benchmarks.corpora import Part, Unavailable, banking
 from textsvm import TextClassifier
-from textsvm.categorize.familiarity import MARKED, evidence_of
+from textsvm.categorize.familiarity import MARKED, Evidence, best_labels, nearness_of
 from textsvm.categorize.model import Model
 from textsvm.evaluation.scores import values_of
 from textsvm.features.document_set import Documents
@@ -67,13 +68,16 @@ def fit_and_probability(model: Model, texts: list[str]) -> tuple[np.ndarray, np.
 
     The fit is minus infinity where the words alone mark a text.
     """
-    documents, checks = Documents.of(texts), model.familiarity
+    documents = replace(Documents.of(texts), recurring=True)  # So their vectors are cached.
+    checks = model.familiarity
     assert checks.words and checks.fit
     scores = values_of(model.pipeline.score_documents(documents))
     refined = model.meaning.second_look(documents, scores) if model.meaning else None
     scores = refined.scores if refined else scores
-    fits = checks.fit.fit(evidence_of(scores, refined))
-    fits[checks.words.marks(checks.words.known.count(documents))] = -np.inf
+    best = best_labels(scores)
+    counts = checks.words.known.count(documents, best)
+    fits = checks.fit.fit(Evidence.of(scores, refined and nearness_of(refined, best), counts), best)
+    fits[checks.words.marks(counts)] = -np.inf
     return fits, model.probabilities(scores).max(axis=1)
 
 

@@ -10,47 +10,63 @@ from benchmarks import strangers as strange
 from benchmarks.corpora import Part, banking, newsgroups, reuters
 from benchmarks.harness import Cost, Row, job, timed
 from textsvm import TextClassifier
+from textsvm.categorize.model import Model
 
 #: The labels that are left out differ from those on which the constants were chosen.
-_SEED = 0
+_SEEDS = (0, 4, 5)
 _SAMPLES, _SAMPLE_SIZE = 20, 300
+_USUAL, _LEFT_OUT = "Usual queries", "Left-out labels"
 
 
 @job
 def strangers() -> Iterator[Row]:
     """Unfamiliar documents.
 
-    `auto` is trained on Banking77 without a seeded quarter of its labels. Usual documents are the
-    test queries of the other labels. *Marked* is by the model's own cut; *at 5%*, the cut is moved
-    to mark just 5% of the usual ones, as is that of the best probability. Other languages are
-    NLTK's `udhr` in twelve of them, cut into runs of 12 words; posts are from 20 Newsgroups. The
-    times are of scoring and marking.
+    `auto` is trained on Banking77 without a quarter of its labels; figures are means of three such
+    draws, and times are of `fit`. Usual documents are the test queries of the other labels.
+    *Marked* is by the model's own cut. *At 5%*, the cut is moved to mark just 5% of the usual ones,
+    as is that of the best probability. Other languages are 600 runs of 12 words from NLTK's `udhr`,
+    in twelve languages. Posts are 300 from the test part of 20 Newsgroups.
     """
-    train, test = banking().train, banking().test
-    known = train.take(np.flatnonzero(~strange.is_left_out(train, _SEED)))
-    left_out = strange.is_left_out(test, _SEED)
-    usual = test.take(np.flatnonzero(~left_out)).texts
-    groups = {
-        "in other languages": strange.other_languages(),
-        "posts": newsgroups().test.sample(500).texts,
-        "of left-out labels": test.take(np.flatnonzero(left_out)).texts,
-    }
+    train = banking().train
     for kind in strange.KINDS:
-        model = strange.fit(kind, known).model_
-        cost = timed(partial(model.assess, usual), 1)
-        note = f"{cost.result.unfamiliar.mean():.1%} marked; goal: about 5%"
-        yield Row(kind, f"{len(usual):,} usual queries", cost, note=note)
-        usual_signs = strange.fit_and_probability(model, usual)
-        for name, texts in groups.items():
-            signs = strange.fit_and_probability(model, texts)
-            ours, plain = map(strange.caught, usual_signs, signs)
-            goal = plain + (1 - plain) / 5 if name == "of left-out labels" else 0.95
-            cost = timed(partial(model.assess, texts), 1)
-            note = (
-                f"{cost.result.unfamiliar.mean():.1%} marked; at 5%, {ours:.1%}, against "
-                f"{plain:.1%} by the best probability; goal: {goal:.1%}{_missed(ours < goal)}"
+        draws = []
+        for seed in _SEEDS:
+            known = train.take(np.flatnonzero(~strange.is_left_out(train, seed)))
+            cost = timed(partial(strange.fit, kind, known), 1)
+            draws.append(_shares_caught(cost.result.model_, seed))
+        for name in draws[0]:
+            marked, ours, plain = np.mean([draw[name] for draw in draws], axis=0)
+            goal = plain + (1 - plain) / 5 if name == _LEFT_OUT else 0.95
+            outcome = (
+                f"at 5%, {ours:.1%}, against {plain:.1%} by the best probability; "
+                f"goal: {goal:.1%}{_missed(ours < goal)}"
             )
-            yield Row(kind, f"{len(texts):,} {name}", cost, note=note)
+            note = f"{marked:.1%} marked; {'goal: about 5%' if name == _USUAL else outcome}"
+            yield Row(kind, name, cost, note=note)
+
+
+def _shares_caught(model: Model, seed: int) -> dict[str, list[float]]:
+    """For each group: by the model's cut, by its fit at 5%, and by the best probability at 5%."""
+    test = banking().test
+    left_out = strange.is_left_out(test, seed)
+    groups = {
+        _USUAL: test.take(np.flatnonzero(~left_out)).texts,
+        "Other languages": strange.other_languages(),
+        "Posts": _posts(),
+        _LEFT_OUT: test.take(np.flatnonzero(left_out)).texts,
+    }
+    signs = {name: strange.fit_and_probability(model, texts) for name, texts in groups.items()}
+    check = model.familiarity.fit
+    assert check
+    return {
+        name: [np.mean(own[0] < check.cut), *map(strange.caught, signs[_USUAL], own)]
+        for name, own in signs.items()
+    }
+
+
+def _posts() -> list[str]:
+    return newsgroups().test.sample(300).texts
 
 
 @job
@@ -63,10 +79,7 @@ def drift() -> Iterator[Row]:
     queries, stories = banking(), reuters()
     models = [(kind, queries, strange.banking_model(kind)) for kind in strange.KINDS]
     models.append(("Words alone", stories, strange.fit("Words alone", stories.train)))
-    mixed_in = {
-        "other languages": strange.other_languages(),
-        "posts": newsgroups().test.sample(500).texts,
-    }
+    mixed_in = {"other languages": strange.other_languages(), "posts": _posts()}
     for kind, split, model in models:
         notices, cost = _notices(model, split.test, [])
         note = f"silent on {_SAMPLES - notices} of {_SAMPLES}; goal: 19{_missed(notices > 1)}"

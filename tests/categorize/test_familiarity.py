@@ -20,9 +20,11 @@ from textsvm.categorize.model_file import model_id, open_model, save_model
 from textsvm.categorize.training import train
 from textsvm.config import load_config
 from textsvm.features.document_set import Documents
+from textsvm.numerics.rows import as_rows
 from textsvm.output.memory_input import batch_for
 from textsvm.output.predictions import Request, drift_of, predict_batch
 
+WORDS = st.lists(st.sampled_from(["aa", "bb", "cc", "dd"]), max_size=5)
 STRANGERS = [
     "Die Ernte von Weizen und Mais war in diesem Jahr gut",
     "Le prix du pétrole a encore monté cette semaine",
@@ -114,9 +116,21 @@ def test_unknown_words_are_usual_where_every_text_is_a_new_name():
 def test_only_the_commonest_words_are_kept_and_numbers_never_count(monkeypatch):
     monkeypatch.setattr(known_words, "_MOST_WORDS", 2)
     text = load_config({}).text
-    known = known_words.KnownWords.learn(Documents.of(["aa bb cc", "aa bb dd dd", "aa 12"]), text)
-    counts = known.count(Documents.of(["aa bb cc 345", "dd ee", "678"]))
-    assert (counts.words.tolist(), counts.unknown.tolist()) == ([3, 2, 0], [1, 2, 0])
+    documents, targets = Documents.of(["aa bb cc", "aa bb dd dd", "aa 12"]), as_rows(np.eye(3))
+    known = known_words.KnownWords.learn(documents, targets, text)
+    counts = known.count(Documents.of(["aa bb cc 345", "dd ee", "678"]), np.array([2, 1, 0]))
+    assert np.array(counts).T.tolist() == [[3, 1, 2], [2, 2, 2], [0, 0, 0]]
+
+
+@given(st.lists(st.tuples(WORDS, st.sets(st.integers(0, 299), max_size=3)), min_size=1), WORDS)
+def test_words_are_new_to_a_label_as_sets_say(training, words):
+    matrix = np.array([[label in labels for label in range(300)] for _, labels in training])
+    documents = Documents.of([" ".join(own) for own, _ in training])
+    known = known_words.KnownWords.learn(documents, as_rows(matrix), load_config({}).text)
+    counts = known.count(Documents.of([" ".join(words)] * 300), np.arange(300))
+    used = {(w, label % 256) for own, labels in training for w in own for label in labels}
+    new = [sum((word, label % 256) not in used for word in words) for label in range(300)]
+    assert counts.new_to_label.tolist() == new
 
 
 @given(arrays(np.float64, (3, 4), elements=st.floats(0.001, 1)))

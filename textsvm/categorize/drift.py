@@ -13,7 +13,7 @@ import numpy as np
 
 from textsvm.categorize.candidates import Validated
 from textsvm.categorize.dataset import Dataset
-from textsvm.categorize.familiarity import MARKED, Familiarity, evidence_of
+from textsvm.categorize.familiarity import MARKED, Familiarity, best_labels
 from textsvm.evaluation.scores import Scores
 from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import checked
@@ -57,7 +57,7 @@ def usual_answers(
 ) -> UsualAnswers | None:
     if validated is None:
         return None
-    best = evidence_of(validated.held_out.scores).labels
+    best = best_labels(validated.held_out.scores)
     return UsualAnswers(
         documents=len(best),
         unfamiliar=int(unfamiliar.sum()),
@@ -83,12 +83,13 @@ class InputTally:
         cls, familiarity: Familiarity, documents: Documents, scores: Scores, unfamiliar: np.ndarray
     ) -> Self:
         """All but the new words."""
-        words = familiarity.words
+        words, best = familiarity.words, best_labels(scores)
+        marks = words.marks(words.known.count(documents, best)) if words else []
         return cls(
             documents=len(documents),
             unfamiliar=int(unfamiliar.sum()),
-            strangely_worded=int(words.marks(words.known.count(documents)).sum()) if words else 0,
-            best_labels=Counter(evidence_of(scores).labels.tolist()),
+            strangely_worded=int(np.count_nonzero(marks)),
+            best_labels=Counter(best.tolist()),
         )
 
     def count_new_words(self, familiarity: Familiarity, documents: Documents) -> None:

@@ -23,8 +23,9 @@ from textsvm.numerics.rows import checked
 
 #: The share of usual documents that are marked.
 MARKED = 0.05
-#: How much a cosine counts beside a score. See `python -m benchmarks.familiarity_constants`.
-NEARNESS_WEIGHT = 1.5
+#: How much the two other signs of fit count beside a score, as `Evidence` has them.
+#: `python -m benchmarks.familiarity_constants` compares other values.
+NEARNESS_WEIGHT, WORDING_WEIGHT = 3.5, 2.5
 #: One typing error in three words is no sign of anything. So a document's share of unknown words
 #: is worked out as if it had this many more words of the usual kind.
 _ADDED_WORDS = 5
@@ -54,33 +55,42 @@ class WordCheck:
 
 
 class Evidence(NamedTuple):
-    """For each document, its best label and how well it fits that."""
+    """For each document, the signs of how well it fits its best label. NaN is a missing sign."""
 
-    labels: np.ndarray
-    scores: np.ndarray
-    #: The cosine to the label's nearest encoded example. NaN for a document that was not encoded.
+    score: np.ndarray
+    #: The cosine to the label's nearest example, if the document was encoded.
     nearness: np.ndarray
+    #: The share of its words that the label's training documents have.
+    wording: np.ndarray
 
-    def fit(self, usual_scores: np.ndarray, usual_nearness: np.ndarray) -> np.ndarray:
-        """About 0 for a typical document, and lower for one that fits less."""
-        nearer = np.where(np.isnan(self.nearness), 0, self.nearness - usual_nearness)
-        return self.scores - usual_scores + NEARNESS_WEIGHT * nearer
+    @classmethod
+    def of(cls, scores: Scores, nearness: np.ndarray | None, counts: WordCounts | None) -> Self:
+        missing = np.full(len(scores), np.nan)
+        return cls(
+            score=values_of(scores).max(axis=1),
+            nearness=missing if nearness is None else nearness,
+            wording=1 - counts.new_to_label / (counts.words + _ADDED_WORDS) if counts else missing,
+        )
+
+    def fit(self, usual: np.ndarray) -> np.ndarray:
+        """About 0 for a document with the `usual` signs, and lower for one that fits less."""
+        above = np.array(self, np.float64) - usual
+        above[np.isnan(above)] = 0
+        return above[0] + NEARNESS_WEIGHT * above[1] + WORDING_WEIGHT * above[2]
 
 
 @dataclass(frozen=True)
 class FitCheck:
-    #: For each label, the score and the nearness that its documents are held against.
-    usual_scores: np.ndarray
-    usual_nearness: np.ndarray
+    #: What documents are held against: a row for each sign of `Evidence`, a column for each label.
+    usual: np.ndarray
     cut: float
     far_cut: float
 
-    def strangeness(self, evidence: Evidence) -> np.ndarray:
-        return _graded(self.cut - self.fit(evidence), self.cut - self.far_cut)
+    def fit(self, evidence: Evidence, labels: np.ndarray) -> np.ndarray:
+        return evidence.fit(self.usual[:, labels])
 
-    def fit(self, evidence: Evidence) -> np.ndarray:
-        labels = evidence.labels
-        return evidence.fit(self.usual_scores[labels], self.usual_nearness[labels])
+    def strangeness(self, evidence: Evidence, labels: np.ndarray) -> np.ndarray:
+        return _graded(self.cut - self.fit(evidence, labels), self.cut - self.far_cut)
 
 
 @dataclass(frozen=True)
@@ -94,11 +104,13 @@ class Familiarity:
         self, documents: Documents, scores: Scores, refined: Refined | None = None
     ) -> np.ndarray:
         """`refined` is what the meaning stage found, if there is one."""
-        found = np.zeros(len(documents))
+        labels, counts, found = best_labels(scores), None, np.zeros(len(documents))
         if self.words:
-            found = self.words.strangeness(self.words.known.count(documents))
+            counts = self.words.known.count(documents, labels)
+            found = self.words.strangeness(counts)
         if self.fit:
-            found = np.maximum(found, self.fit.strangeness(evidence_of(scores, refined)))
+            evidence = Evidence.of(scores, refined and nearness_of(refined, labels), counts)
+            found = np.maximum(found, self.fit.strangeness(evidence, labels))
         return found
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -108,8 +120,7 @@ class Familiarity:
             arrays["word_cuts"] = np.array([words.cut, words.far_cut])
             arrays |= words.known.arrays() | {"word_check": np.array(numbers, np.float64)}
         if fit := self.fit:
-            arrays |= {"scores": fit.usual_scores, "nearness": fit.usual_nearness}
-            arrays["fit_cuts"] = np.array([fit.cut, fit.far_cut])
+            arrays |= {"usual": fit.usual, "fit_cuts": np.array([fit.cut, fit.far_cut])}
         return arrays
 
     @classmethod
@@ -119,7 +130,7 @@ class Familiarity:
             share, needs, marked = checked(arrays["word_check"], np.float64, 3).tolist()
             cut, far_cut = checked(arrays["word_cuts"], np.float64, 2).tolist()
             words = WordCheck(
-                known=KnownWords.from_arrays(arrays, settings.text),
+                known=KnownWords.from_arrays(arrays, settings.text, labels),
                 usual_share=share,
                 cut=cut,
                 far_cut=far_cut,
@@ -128,12 +139,8 @@ class Familiarity:
             )
         if "fit_cuts" in arrays:
             cut, far_cut = checked(arrays["fit_cuts"], np.float64, 2).tolist()
-            fit = FitCheck(
-                usual_scores=checked(arrays["scores"], np.float32, labels),
-                usual_nearness=checked(arrays["nearness"], np.float32, labels),
-                cut=cut,
-                far_cut=far_cut,
-            )
+            usual = checked(arrays["usual"], np.float32, len(Evidence._fields), labels)
+            fit = FitCheck(usual, cut=cut, far_cut=far_cut)
         return cls(words, fit)
 
 
@@ -141,13 +148,15 @@ def unknown_share(counts: WordCounts, usual_share: float) -> np.ndarray:
     return (counts.unknown + _ADDED_WORDS * usual_share) / (counts.words + _ADDED_WORDS)
 
 
-def evidence_of(scores: Scores, refined: Refined | None = None) -> Evidence:
-    rows, places = np.arange(len(scores)), values_of(scores).argmax(axis=1)
-    labels = scores.labels[rows, places] if isinstance(scores, BestScores) else places
-    nearness = np.full(len(scores), np.nan, np.float32)
-    if refined is not None:
-        nearness[refined.rows] = refined.examples.nearness(refined.vectors, labels[refined.rows])
-    return Evidence(labels, values_of(scores)[rows, places], nearness)
+def best_labels(scores: Scores) -> np.ndarray:
+    """For each document, the label with the highest score."""
+    return scores.labels[:, 0] if isinstance(scores, BestScores) else scores.argmax(axis=1)
+
+
+def nearness_of(refined: Refined, labels: np.ndarray) -> np.ndarray:
+    nearness = np.full(len(labels), np.nan)
+    nearness[refined.rows] = refined.examples.nearness(refined.vectors, labels[refined.rows])
+    return nearness
 
 
 def doubted(probabilities: np.ndarray, strangeness: np.ndarray, chance: float) -> np.ndarray:

@@ -15,7 +15,7 @@ from textsvm.categorize.familiarity import (
     Familiarity,
     FitCheck,
     WordCheck,
-    evidence_of,
+    best_labels,
     unknown_share,
 )
 from textsvm.categorize.known_words import KnownWords, WordCounts
@@ -50,44 +50,57 @@ def learn_familiarity(
 
     Also returns which of the final outcome's documents are marked.
     """
-    has_text = dataset.documents.vectors is None
-    known = KnownWords.learn(dataset.documents, settings.text) if has_text else None
+    known = None
+    if dataset.documents.vectors is None:
+        known = KnownWords.learn(dataset.documents, dataset.targets, settings.text)
     if plan is None or words is None or final is None:
-        splits = splits_of(np.arange(len(dataset)) % 5)[: 1 + 5 * _ENOUGH // len(dataset)]
-        check = known and _word_check(known, _count_in_splits(known, dataset, splits, 1), MARKED)
+        check = known and _word_check(known, _counts_without_validation(known, dataset), MARKED)
         return Familiarity(words=check), np.zeros(0, bool)
 
-    check, marked = None, np.zeros(len(final.held_out.scores), bool)
+    best = best_labels(final.held_out.scores)
+    check, counts, marked = None, None, np.zeros(len(best), bool)
     if known:
-        counts = _held_out_counts(known, dataset, plan, final)
+        counts = _held_out_counts(known, dataset, plan, final, best)
         # Among a few labels, a low score mostly means that a document lies between two of them.
         # It then says less than the words do: of two labels, they get four fifths of the marks.
         share = max(MARKED_BY_WORDS, MARKED * 0.8 * (2 / max(len(dataset.labels), 2)) ** 2)
         check = _word_check(known, counts, share)
         marked = check.marks(counts)
-    evidence = evidence_of(final.held_out.scores)
-    if stage:
-        evidence = _with_nearness(evidence, dataset, plan, stage, words, final)
-    fit, marked = _fit_check(evidence, len(dataset.labels), marked)
+    nearness = _held_out_nearness(best, dataset, plan, stage, words, final) if stage else None
+    evidence = Evidence.of(final.held_out.scores, nearness, counts)
+    fit, marked = _fit_check(evidence, best, len(dataset.labels), marked)
     return Familiarity(words=check, fit=fit), marked
 
 
+def _counts_without_validation(known: KnownWords, dataset: Dataset) -> WordCounts:
+    splits = splits_of(np.arange(len(dataset)) % 5)[: 1 + 5 * _ENOUGH // len(dataset)]
+    # There are no best labels, and the check of words needs none.
+    return _count_in_splits(known, dataset, splits, np.zeros(len(dataset), int), sampled=1)
+
+
 def _held_out_counts(
-    known: KnownWords, dataset: Dataset, plan: ValidationPlan, final: Validated
+    known: KnownWords, dataset: Dataset, plan: ValidationPlan, final: Validated, best: np.ndarray
 ) -> WordCounts:
     if plan.validation_set is not None:
-        return known.count(plan.validation_set.documents)
-    counts = _count_in_splits(known, plan.dataset, plan.splits, len(plan.dataset) / len(dataset))
+        return known.count(plan.validation_set.documents, best)
+    by_document = np.zeros(len(dataset), int)
+    by_document[final.held_out.documents] = best
+    sampled = len(plan.dataset) / len(dataset)
+    counts = _count_in_splits(known, plan.dataset, plan.splits, by_document[plan.origins], sampled)
     counted = plan.origins[np.concatenate([split.held_out for split in plan.splits])]
     order = np.argsort(counted)
     rows = order[np.searchsorted(counted, final.held_out.documents, sorter=order)]
-    return WordCounts(counts.words[rows], counts.unknown[rows])
+    return WordCounts._make(each[rows] for each in counts)
 
 
 def _count_in_splits(
-    known: KnownWords, dataset: Dataset, splits: list[Split], sampled: float
+    known: KnownWords, dataset: Dataset, splits: list[Split], best: np.ndarray, sampled: float
 ) -> WordCounts:
-    parts = [known.count_held_out(dataset.documents, *split, sampled) for split in splits]
+    documents, targets = dataset.documents, dataset.targets
+    parts = [
+        known.count_held_out(documents, targets, split, best[split.held_out], sampled)
+        for split in splits
+    ]
     return WordCounts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -108,21 +121,21 @@ def _word_check(known: KnownWords, counts: WordCounts, may_mark: float) -> WordC
     return replace(check, usually_marked=float(check.marks(counts).mean()))
 
 
-def _with_nearness(
-    evidence: Evidence,
+def _held_out_nearness(
+    best: np.ndarray,
     dataset: Dataset,
     plan: ValidationPlan,
     stage: MeaningStage,
     words: Validated,
     final: Validated,
-) -> Evidence:
+) -> np.ndarray:
     """For the held-out documents that needed the encoder, among the examples outside their fold."""
-    examples, nearness = stage.examples, evidence.nearness.copy()
+    examples, nearness = stage.examples, np.full(len(best), np.nan)
     unsure = stage.blend.unsure(words.held_out.among(final.held_out).scores)
     if plan.validation_set is not None and len(unsure):
         encoded = stage.block.prepare(plan.validation_set.documents.take(unsure))
         vectors = stage.block.centred(encoded.vectors)
-        nearness[unsure] = examples.nearness(vectors, evidence.labels[unsure])
+        nearness[unsure] = examples.nearness(vectors, best[unsure])
 
     # A document's vector is found by its id. Where ids repeat, the score alone has to do.
     by_id = {id: row for row, id in enumerate(examples.ids)}
@@ -133,19 +146,20 @@ def _with_nearness(
         usable[list(example_of.values())] = False
         rows = unsure[np.isin(final.held_out.documents[unsure], list(example_of))]
         vectors = examples.vectors[[example_of[i] for i in final.held_out.documents[rows].tolist()]]
-        nearness[rows] = examples.nearness(vectors, evidence.labels[rows], usable)
-    return evidence._replace(nearness=nearness)
+        nearness[rows] = examples.nearness(vectors, best[rows], usable)
+    return nearness
 
 
-def _fit_check(evidence: Evidence, labels: int, marked: np.ndarray) -> tuple[FitCheck, np.ndarray]:
+def _fit_check(
+    evidence: Evidence, best: np.ndarray, labels: int, marked: np.ndarray
+) -> tuple[FitCheck, np.ndarray]:
     """The check that brings the documents already `marked` up to 5%, and all that then are."""
-    usual_scores, others_scores = _label_means(evidence.scores, evidence.labels, labels)
-    usual_nearness, others_nearness = _label_means(evidence.nearness, evidence.labels, labels)
-    fit = evidence.fit(others_scores, others_nearness)
+    usual, of_others = zip(*(_label_means(sign, best, labels) for sign in evidence), strict=True)
+    fit = evidence.fit(np.array(of_others))
     left = max(int(MARKED * len(fit)) - np.count_nonzero(marked), 0)
     cut = np.sort(fit[~marked])[left] if left < np.count_nonzero(~marked) else fit.min()
     far_cut = np.sort(fit)[int(_FAR * len(fit))]
-    check = FitCheck(usual_scores, usual_nearness, cut=float(cut), far_cut=float(far_cut))
+    check = FitCheck(np.array(usual), cut=float(cut), far_cut=float(far_cut))
     return check, marked | (fit < cut)
 
 

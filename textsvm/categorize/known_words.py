@@ -1,4 +1,4 @@
-"""The words that a model has met, and how many of a document's words are not among them.
+"""The words that a model has met, with which labels, and how many of a document's words are new.
 
 This is apart from the model's terms, which may be stems or runs of characters, and which leave out
 stop words: the very words that tell one language from another.
@@ -7,28 +7,33 @@ stop words: the very words that tell one language from another.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from textsvm.config.text_settings import TextSettings
+from textsvm.evaluation.folds import Split
 from textsvm.features.document_set import Documents
 from textsvm.numerics.jit import compiled
-from textsvm.numerics.rows import checked
+from textsvm.numerics.rows import Rows, checked
 from textsvm.text.tokens import Tokens, decode_words, encode_words
 
 #: Past this many, the rarest words are not kept.
 _MOST_WORDS = 100_000
-#: The kinds of token. Numbers and signs are new in any document, so they are not counted.
-_UNCOUNTED, _KNOWN, _UNKNOWN = range(3)
+#: Past this many labels, several share a bit in `used_with`, so that its size is bounded.
+_MOST_BITS = 256
+#: In place of a known word's number. Numbers and signs are new in any document, so do not count.
+_UNKNOWN, _UNCOUNTED = -1, -2
 
 
 class WordCounts(NamedTuple):
-    """For each document, how many words it has, and how many of those are unknown."""
+    """For each document, how many words it has, and how many of those are new."""
 
     words: np.ndarray
     unknown: np.ndarray
+    #: Those that no training document of its best label has, the unknown ones among them.
+    new_to_label: np.ndarray
 
     @property
     def none_known(self) -> np.ndarray:
@@ -42,38 +47,50 @@ class KnownWords:
     spelling: bytes
     #: A word is known if this many training documents have it.
     min_documents: int
+    #: A row for each word, with a bit for each label whose documents have it.
+    used_with: np.ndarray
 
     @classmethod
-    def learn(cls, documents: Documents, text: TextSettings) -> Self:
+    def learn(cls, documents: Documents, targets: Rows, text: TextSettings) -> Self:
         tokens = documents.tokens(text)
         frequencies = _frequencies(tokens) * _are_words(tokens.words)
         with_at_least = np.bincount(frequencies)[::-1].cumsum()[::-1]
         min_documents = max(1, int(np.count_nonzero(with_at_least > _MOST_WORDS)))
-        words = compress(tokens.words, (frequencies >= min_documents).tolist())
-        return cls(text, encode_words(words), min_documents)
+        kept = frequencies >= min_documents
+        return cls(
+            text=text,
+            spelling=encode_words(compress(tokens.words, kept.tolist())),
+            min_documents=min_documents,
+            used_with=_used_with(tokens, _numbered(kept), targets, np.arange(len(tokens))),
+        )
 
-    def count(self, documents: Documents) -> WordCounts:
-        def count() -> WordCounts:
-            return _count(documents.tokens(self.text), self._kinds(documents))
-
-        return documents.remember("known words", self._known, count)
+    def count(self, documents: Documents, best_labels: np.ndarray) -> WordCounts:
+        tokens = documents.tokens(self.text)
+        return _count(tokens, self._numbers(documents), self.used_with, best_labels)
 
     def count_held_out(
-        self, documents: Documents, training: np.ndarray, held_out: np.ndarray, sampled: float
+        self,
+        documents: Documents,
+        targets: Rows,
+        split: Split,
+        best_labels: np.ndarray,
+        sampled: float,
     ) -> WordCounts:
-        """The counts of the `held_out` documents, had only the `training` ones been met.
+        """The counts of the split's held-out documents, had only its others been met.
 
         `sampled` is the share of all training documents that `documents` are.
         """
-        tokens = documents.tokens(self.text)
+        tokens, (training, held_out) = documents.tokens(self.text), split
+        are_words = _are_words(tokens.words)
         met = _frequencies(tokens, training) >= self.min_documents * sampled
-        kinds = np.where(_are_words(tokens.words), np.where(met, _KNOWN, _UNKNOWN), _UNCOUNTED)
-        return _count(tokens.take(held_out), kinds.astype(np.uint8))
+        numbers = np.where(are_words, _numbered(met & are_words), _UNCOUNTED)
+        used_with = _used_with(tokens, numbers, targets, training)
+        return _count(tokens.take(held_out), numbers, used_with, best_labels)
 
     def commonest_unknown(self, documents: Documents, most: int) -> dict[str, int]:
         """The unknown words that are in most documents, each with the number of those."""
         tokens = documents.tokens(self.text)
-        unknown = np.flatnonzero(self._kinds(documents) == _UNKNOWN)
+        unknown = np.flatnonzero(self._numbers(documents) == _UNKNOWN)
         frequencies = _frequencies(tokens)[unknown]
         order = np.argsort(-frequencies, kind="stable")[:most]
         pairs = zip(unknown[order].tolist(), frequencies[order].tolist(), strict=True)
@@ -83,37 +100,59 @@ class KnownWords:
         return {
             "words": np.frombuffer(self.spelling, np.uint8),
             "min_documents": np.array([self.min_documents], np.int64),
+            "used_with": self.used_with,
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], text: TextSettings) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], text: TextSettings, labels: int) -> Self:
         spelling = checked(arrays["words"], np.uint8, None).tobytes()
         spelling.decode()  # Damage should show now, and not at the first prediction.
-        return cls(text, spelling, int(checked(arrays["min_documents"], np.int64, 1)[0]))
+        return cls(
+            text=text,
+            spelling=spelling,
+            min_documents=int(checked(arrays["min_documents"], np.int64, 1)[0]),
+            used_with=checked(arrays["used_with"], np.uint8, spelling.count(0), _bytes_for(labels)),
+        )
 
     @cached_property
-    def _known(self) -> frozenset[str]:
-        return frozenset(decode_words(self.spelling))
+    def _by_word(self) -> dict[str, int]:
+        return dict(zip(decode_words(self.spelling), range(len(self.used_with)), strict=True))
 
-    def _kinds(self, documents: Documents) -> np.ndarray:
-        """The kind of each distinct token of the documents."""
+    def _numbers(self, documents: Documents) -> np.ndarray:
+        """For each distinct token of the documents, its row in `used_with`, or why it has none."""
 
         def look_up() -> np.ndarray:
             words = documents.tokens(self.text).words
-            kinds = np.fromiter(map(self._known.__contains__, words), np.uint8, len(words))
-            others = np.flatnonzero(kinds != _KNOWN)
-            kinds[others] = _UNKNOWN * _are_words([words[i] for i in others.tolist()])
-            return kinds
+            found = map(self._by_word.get, words, repeat(_UNKNOWN))
+            numbers = np.fromiter(found, np.int32, len(words))
+            others = (numbers == _UNKNOWN).nonzero()[0]
+            numbers[others[~_are_words([words[i] for i in others.tolist()])]] = _UNCOUNTED
+            return numbers
 
-        return documents.remember("kinds of token", self._known, look_up)
+        return documents.remember("known words", self.spelling, look_up)
 
 
 def _are_words(tokens: list[str]) -> np.ndarray:
     return np.array([token[:1].isalpha() for token in tokens], bool)
 
 
-def _count(tokens: Tokens, kinds: np.ndarray) -> WordCounts:
-    return WordCounts(*_count_kinds(tokens.stream, tokens.starts, kinds))
+def _numbered(known: np.ndarray) -> np.ndarray:
+    return np.where(known, known.cumsum() - 1, _UNKNOWN).astype(np.int32)
+
+
+def _bytes_for(labels: int) -> int:
+    return (min(labels, _MOST_BITS) + 7) // 8
+
+
+def _used_with(tokens: Tokens, numbers: np.ndarray, targets: Rows, rows: np.ndarray) -> np.ndarray:
+    bits = np.zeros((np.count_nonzero(numbers >= 0), _bytes_for(targets.width)), np.uint8)
+    _set_bits(tokens.stream, tokens.starts, numbers, *targets[:2], rows.astype(np.int64), bits)
+    return bits
+
+
+def _count(tokens: Tokens, numbers: np.ndarray, bits: np.ndarray, labels: np.ndarray) -> WordCounts:
+    found = _count_new(tokens.stream, tokens.starts, numbers, bits, labels.astype(np.int64))
+    return WordCounts(*found)
 
 
 def _frequencies(tokens: Tokens, rows: np.ndarray | None = None) -> np.ndarray:
@@ -123,17 +162,47 @@ def _frequencies(tokens: Tokens, rows: np.ndarray | None = None) -> np.ndarray:
 
 
 @compiled
-def _count_kinds(
-    stream: np.ndarray, starts: np.ndarray, kinds: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    words, unknown = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.int64)
-    for i in range(len(words)):
-        counted = new = 0
+def _set_bits(
+    stream: np.ndarray,
+    starts: np.ndarray,
+    numbers: np.ndarray,
+    label_starts: np.ndarray,
+    labels: np.ndarray,
+    rows: np.ndarray,
+    bits: np.ndarray,
+) -> None:
+    for i in rows:
+        for label in labels[label_starts[i] : label_starts[i + 1]]:
+            byte, bit = divmod(np.int64(label) % _MOST_BITS, 8)
+            for token in stream[starts[i] : starts[i + 1]]:
+                if numbers[token] >= 0:
+                    bits[numbers[token], byte] |= 1 << bit
+
+
+@compiled
+def _count_new(
+    stream: np.ndarray,
+    starts: np.ndarray,
+    numbers: np.ndarray,
+    bits: np.ndarray,
+    labels: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    words, unknown, new_to_label = (
+        np.empty_like(labels),
+        np.empty_like(labels),
+        np.empty_like(labels),
+    )
+    for i, label in enumerate(labels):
+        byte, bit = divmod(label % _MOST_BITS, 8)
+        counted = new = used = 0
         for token in stream[starts[i] : starts[i + 1]]:
-            counted += kinds[token] != _UNCOUNTED
-            new += kinds[token] == _UNKNOWN
-        words[i], unknown[i] = counted, new
-    return words, unknown
+            number = numbers[token]
+            counted += number != _UNCOUNTED
+            new += number == _UNKNOWN
+            if number >= 0:
+                used += bits[number, byte] >> bit & 1
+        words[i], unknown[i], new_to_label[i] = counted, new, counted - used
+    return words, unknown, new_to_label
 
 
 @compiled
