@@ -130,7 +130,7 @@ class Desk:
     def add_labels(self, names: list[str]) -> Change | None:
         with self._changing() as ledger:
             step = ledger.add(names)
-            return step and self._described(step)
+            return None if step is None else self._described(step)
 
     def rename_label(self, old: str, new: str) -> Change:
         with self._changing() as ledger:

@@ -56,6 +56,7 @@ class Ledger:
         self._pool, self._store = pool, store
         self.steps = store.steps()
         self._undone: dict[int, Step] = {}
+        self._tally: Tally | None = None
         answered = {answer.document for step in self.steps for answer in step.answers}
         self._rows = match_rows(pool, answered)
         self._documents = {row: document for document, row in self._rows.items()}
@@ -162,7 +163,7 @@ class Ledger:
 
     def _replay(self) -> None:
         self.names, self.drawn = [], set()
-        self._tally: Tally | None = None
+        self._tally = None
         self._by_key: dict[str, str] = {}
         self._overruled: set[int] = set()
         given = self._pool.answers()
