@@ -21,7 +21,7 @@ import numpy as np
 
 from textsvm.numerics.rows import Rows
 from textsvm.svm.kernel import smo
-from textsvm.svm.kernel.gram import index_documents, on_demand, prefill, weighted_sums
+from textsvm.svm.kernel.gram import cache_memory, cached_in, index_documents, prefill, weighted_sums
 from textsvm.svm.kernel.kernel_loops import Dual
 from textsvm.svm.kernel.kernels import Kernel, diagonal
 
@@ -42,7 +42,8 @@ def solve_in_blocks(
 ) -> smo.Solution:
     """As `smo.solve`, with `budget` bytes for kernel values. The dual must have an optimum."""
     dual.diagonal[:] = diagonal(kernel, rows.squared_lengths())[dual.documents] + dual.ridge
-    solver = _BlockSolver(rows, kernel, dual, budget, exact)
+    memory = cache_memory(min(rows.height, LARGEST_BLOCK), budget)
+    solver = _BlockSolver(rows, kernel, dual, memory, exact)
 
     active, *stages = _stages(dual)
     solver.refresh(active)
@@ -71,7 +72,8 @@ class _BlockSolver:
     rows: Rows
     kernel: Kernel
     dual: Dual
-    budget: float
+    #: For each block's kernel values in turn. Fresh memory would have to be zeroed each time.
+    memory: np.ndarray
     exact: bool
     steps: int = 0
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
@@ -116,7 +118,7 @@ class _BlockSolver:
             documents, row_of = part.documents, np.arange(len(block))
         rows, part = self.rows.take(documents), part._replace(documents=row_of)
         index = index_documents(rows, self.kernel, exact=self.exact)
-        gram = on_demand(rows, self.kernel, self.budget, index)
+        gram = cached_in(self.memory, rows, self.kernel, index)
         prefill(gram, np.unique(row_of[_likely_to_move(part)]))
         self.steps += smo.descend(gram, part, tol, smo.STEP_LIMIT - self.steps)
         self.dual.beta[block], self.dual.residual[block] = part.beta, part.residual

@@ -123,8 +123,15 @@ def whole_size(documents: int) -> int:
     return 4 * documents**2
 
 
-def _empty_cache(values: np.ndarray) -> loops.Cache:
-    slots, documents = values.shape
+def cache_memory(documents: int, budget: float) -> np.ndarray:
+    """Room for as many rows as fit in `budget` bytes. It becomes resident only as it is filled."""
+    slots = max(2, int(min(budget / (4 * documents), documents)))  # A step needs two rows.
+    return np.empty(slots * documents, np.float32)
+
+
+def _empty_cache(memory: np.ndarray, documents: int) -> loops.Cache:
+    slots = min(memory.size // documents, documents)
+    values = memory.reshape(-1)[: slots * documents].reshape(slots, documents)
     return loops.Cache(
         values, np.full(documents, -1), np.full(slots, -1), np.zeros(slots, np.int64)
     )
@@ -133,8 +140,12 @@ def _empty_cache(values: np.ndarray) -> loops.Cache:
 def on_demand(rows: Rows, kernel: Kernel, budget: float, index: loops.Index | None = None) -> Gram:
     """A matrix whose rows are computed when first needed, and cached in `budget` bytes."""
     index = index or index_documents(rows, kernel)
-    slots = max(2, int(min(budget / (4 * rows.height), rows.height)))  # A step needs two rows.
-    cache = _empty_cache(np.empty((slots, rows.height), np.float32))  # Resident only once filled.
+    return cached_in(cache_memory(rows.height, budget), rows, kernel, index)
+
+
+def cached_in(memory: np.ndarray, rows: Rows, kernel: Kernel, index: loops.Index) -> Gram:
+    """As `on_demand`, in memory from `cache_memory` that an earlier matrix may have used."""
+    cache = _empty_cache(memory, rows.height)
     return Gram(rows, index, cache, diagonal(kernel, index.norms), batch_size(index))
 
 
@@ -142,11 +153,9 @@ def narrowed(gram: Gram, documents: np.ndarray) -> Gram:
     """The same values for a few documents. It takes over `gram`'s cache, and leaves that empty."""
     rows, index, cache, size = gram.rows.take(documents), gram.index, gram.cache, len(documents)
     cache.slot_of[:], cache.owner[:], cache.used[:] = -1, -1, 0
-    slots = min(cache.values.size // size, size)
-    values = cache.values.reshape(-1)[: slots * size].reshape(slots, size)
     common = np.flatnonzero(index.common_number >= 0)  # The same as before, to add up alike.
     index = _arrange(rows, index.kernel, index.norms[documents], common, len(index.panels) > 0)
-    return Gram(rows, index, _empty_cache(values), gram.diagonal[documents], gram.batch)
+    return Gram(rows, index, _empty_cache(cache.values, size), gram.diagonal[documents], gram.batch)
 
 
 def prefill(gram: Gram, documents: np.ndarray) -> None:
