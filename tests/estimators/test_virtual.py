@@ -1,5 +1,6 @@
 import gzip
 import runpy
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 from scipy import ndimage, sparse
 from sklearn.datasets import load_digits
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from textsvm import KernelSVM, LinearSVM, TextSVMError, TextVectorizer, VirtualSVM, image_shifts
@@ -23,8 +25,7 @@ _EXEMPT = dict.fromkeys(
 )
 
 
-def unchanged(samples):
-    return samples
+unchanged = methodcaller("copy")
 
 
 @parametrize_with_checks([VirtualSVM(None, (unchanged,))], expected_failed_checks=lambda _: _EXEMPT)
@@ -41,7 +42,14 @@ def test_it_learns_to_ignore_shifts(form):
     assert model.support_.tolist() == sorted(model.first_estimator_.support_)
 
 
-@pytest.mark.parametrize("svm", [KernelSVM(gamma=0.001), LinearSVM(C=0.01, tol=1e-6)])
+@pytest.mark.parametrize(
+    "svm",
+    [
+        KernelSVM(gamma=0.001),
+        LinearSVM(C=0.01, tol=1e-6),
+        make_pipeline(Normalizer(), KernelSVM(gamma=2)),
+    ],
+)
 @pytest.mark.parametrize("y", [Y, Y == 3, np.column_stack([Y < 5, Y % 2])])
 def test_the_support_vectors_alone_give_the_same_machine(svm, y):
     model = VirtualSVM(svm).fit(X[:300], y[:300], sample_weight=1 + np.arange(300) % 2)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -81,8 +82,9 @@ class VirtualSVM(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return KernelSVM() if self.estimator is None else self.estimator
 
     def _fitted(self, X: Any, y: Any, weights: Any) -> Any:
-        options = {} if weights is None else {"sample_weight": weights}
-        return clone(self._template()).fit(X, y, **options)
+        svm = clone(self._template())
+        step = f"{svm.steps[-1][0]}__" if isinstance(svm, Pipeline) else ""
+        return svm.fit(X, y, **({} if weights is None else {f"{step}sample_weight": weights}))
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self._template())
@@ -92,8 +94,9 @@ class VirtualSVM(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 def _support(svm: Any, X: Any, labels: np.ndarray) -> np.ndarray:
     """The samples that any of the machines rests on: those on its margin, or inside it."""
-    if hasattr(svm, "support_"):
-        return np.sort(svm.support_)
+    last = svm[-1] if isinstance(svm, Pipeline) else svm
+    if hasattr(last, "support_"):
+        return np.sort(last.support_)
     scores = svm.decision_function(X).reshape(len(labels), -1)
     has_label = labels.reshape(len(labels), -1)
     if has_label.shape[1] == 1:  # Classes. Two have one machine, which is the second's.
