@@ -9,12 +9,13 @@ from sklearn.datasets import load_digits, make_classification
 from sklearn.linear_model import Perceptron
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.preprocessing import MultiLabelBinarizer, normalize
 from sklearn.svm import SVC
 
 from benchmarks import corpora
 from benchmarks.harness import Cost, Row, job, textsvm, timed
-from textsvm import KernelSVM, TextVectorizer
+from benchmarks.jobs.virtual import digits
+from textsvm import KernelSVM, TextVectorizer, image_shifts
 from textsvm.config.text_settings import SelectSettings, WeightingSettings
 from textsvm.features.selection import viewer
 from textsvm.numerics.rows import as_rows, from_mask
@@ -144,19 +145,33 @@ def kernels_dense() -> Iterator[Row]:
         yield _dense(f"{samples:,} x {features} generated", X, y, C=C)
 
 
+def _shifted_digits(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The digits that are hardest to tell apart, each with its four shifts."""
+    images, labels = digits("train")
+    X = normalize(images.reshape(len(images), -1).astype(np.float32))
+    scores = np.sort(KernelSVM(gamma=2, C=C).fit(X[::6], labels[::6]).decision_function(X))
+    hardest = np.argsort(scores[:, -1] - scores[:, -2])[: count // 5]
+    copies = [X[hardest], *(shift(X[hardest]) for shift in image_shifts((28, 28)))]
+    return np.vstack(copies), np.tile(labels[hardest], 5)
+
+
 @job
 def kernels_large() -> Iterator[Row]:
-    """A kernel SVM past its memory budget.
+    """Kernel SVMs whose matrix outgrows the cache.
 
-    The whole command `train`, RBF without folds, with a budget of 2,000 MB for a kernel matrix
-    of 40 GB. Generated words have no stop list, so those in over 1% of the texts are dropped.
+    RBF, with the default cache of 1,024 MB for matrices of 40 and 28 GB. The texts go through the
+    whole command `train`, on all terms and without folds. The digits are the 16,800 of MNIST that
+    lie nearest to a boundary, each with its four shifts, as a virtual SVM would see them.
     """
     path = corpora.write_jsonl("generated-100000-2", corpora.generate(100_000, 2))
-    changes = ["model.kernel=rbf", "model.cache_size=2000", "select.k=all"]
-    changes += ["text.max_df=0.01", "validation.folds=none"]
+    changes = ["model.kernel=rbf", "select.k=all", "validation.folds=none"]
     options = [part for change in changes for part in ("--set", change)]
     cost = textsvm("train", path, "-o", "m.tsvm", "--config", "classic", *options, repeat=1)
-    yield Row("Train", "100,000 generated, 2 labels", cost)
+    yield Row("`train`", "100,000 generated texts, 2 labels", cost, note="goal: under a minute")
+    X, y = _shifted_digits(84_000)
+    cost = timed(lambda: KernelSVM(gamma=2, C=C).fit(X, y), repeat=1)
+    note = f"{len(cost.result.support_):,} support vectors"
+    yield Row("Fit", "84,000 x 784 digits, 10 classes", cost, note=note)
 
 
 def _perceptron(data: Vectors) -> Iterator[Row]:
