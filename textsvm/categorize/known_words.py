@@ -7,7 +7,7 @@ stop words: the very words that tell one language from another.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,14 +17,15 @@ from textsvm.evaluation.folds import Split
 from textsvm.features.document_set import Documents
 from textsvm.numerics.jit import compiled
 from textsvm.numerics.rows import Rows, checked
-from textsvm.text.tokens import Tokens, decode_words, encode_words
+from textsvm.text.tokens import Tokens, encode_words
+from textsvm.text.word_table import ABSENT, WordTable
 
 #: Past this many, the rarest words are not kept.
 _MOST_WORDS = 100_000
 #: Past this many labels, several share a bit in `used_with`, so that its size is bounded.
 _MOST_BITS = 256
 #: In place of a known word's number. Numbers and signs are new in any document, so do not count.
-_UNKNOWN, _UNCOUNTED = -1, -2
+_UNKNOWN, _UNCOUNTED = ABSENT, -2
 
 
 class WordCounts(NamedTuple):
@@ -40,7 +41,7 @@ class WordCounts(NamedTuple):
         return (self.words > 0) & (self.unknown == self.words)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class KnownWords:
     text: TextSettings
     #: The words, each followed by a NUL.
@@ -65,8 +66,11 @@ class KnownWords:
         )
 
     def count(self, documents: Documents, best_labels: np.ndarray) -> WordCounts:
-        tokens = documents.tokens(self.text)
-        return _count(tokens, self._numbers(documents), self.used_with, best_labels)
+        def count() -> WordCounts:
+            tokens = documents.tokens(self.text)
+            return _count(tokens, self._numbers(documents), self.used_with, best_labels)
+
+        return documents.remember("new words", (self, best_labels.tobytes()), count)
 
     def count_held_out(
         self,
@@ -106,7 +110,8 @@ class KnownWords:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], text: TextSettings, labels: int) -> Self:
         spelling = checked(arrays["words"], np.uint8, None).tobytes()
-        spelling.decode()  # Damage should show now, and not at the first prediction.
+        if spelling.rpartition(b"\0")[2]:
+            raise ValueError("the last known word has no end")
         return cls(
             text=text,
             spelling=spelling,
@@ -115,25 +120,24 @@ class KnownWords:
         )
 
     @cached_property
-    def _by_word(self) -> dict[str, int]:
-        return dict(zip(decode_words(self.spelling), range(len(self.used_with)), strict=True))
+    def _table(self) -> WordTable:
+        return WordTable.of(self.spelling)
 
     def _numbers(self, documents: Documents) -> np.ndarray:
         """For each distinct token of the documents, its row in `used_with`, or why it has none."""
 
         def look_up() -> np.ndarray:
             words = documents.tokens(self.text).words
-            found = map(self._by_word.get, words, repeat(_UNKNOWN))
-            numbers = np.fromiter(found, np.int32, len(words))
+            numbers = self._table.numbers(words)
             others = (numbers == _UNKNOWN).nonzero()[0]
             numbers[others[~_are_words([words[i] for i in others.tolist()])]] = _UNCOUNTED
             return numbers
 
-        return documents.remember("known words", self.spelling, look_up)
+        return documents.remember("known words", self, look_up)
 
 
 def _are_words(tokens: list[str]) -> np.ndarray:
-    return np.array([token[:1].isalpha() for token in tokens], bool)
+    return np.strings.isalpha(np.array(tokens, "U1"))  # That is, by their first characters.
 
 
 def _numbered(known: np.ndarray) -> np.ndarray:

@@ -6,9 +6,6 @@ Fields are held as columns, each with a value for every document.
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import orjson
-
 from textsvm.categorize.explanations import Explanation
 from textsvm.corpus import Batch
 from textsvm.corpus.cells import join_labels
@@ -17,6 +14,7 @@ from textsvm.evaluation.scores import labels_of, values_of
 from textsvm.output.cell_values import FormattedNumber
 from textsvm.output.display import shorten
 from textsvm.output.predictions import Predictions, Request, highest
+from textsvm.output.score_objects import scores_as_json
 
 #: With more labels than this, a record holds the scores of the labels given and of the best few.
 MANY_LABELS, BEST_FEW = 1000, 10
@@ -164,7 +162,7 @@ def _kept_cells(batch: Batch, name: str) -> Sequence[Any]:
 def _scores(predictions: Predictions, request: Request) -> list[Any]:
     labels, shown, values = request.model.labels, predictions.places, values_of(predictions.scores)
     if not request.top and values is predictions.scores and len(labels) <= MANY_LABELS:
-        return _all_scores_as_json(labels, values)
+        return scores_as_json(labels, values)
     if not request.top:
         best = highest(values, BEST_FEW).tolist()
         shown = [given + others for given, others in zip(shown, best, strict=True)]
@@ -172,19 +170,6 @@ def _scores(predictions: Predictions, request: Request) -> list[Any]:
         {labels[numbers[place]]: row[place] for place in places}
         for row, numbers, places in zip(values, labels_of(predictions.scores), shown, strict=True)
     ]
-
-
-def _all_scores_as_json(labels: Sequence[str], scores: np.ndarray) -> list[orjson.Fragment]:
-    """These are most of the output, so no Python object is made for each.
-
-    A row is encoded as `[0.5,-1.0]`, turned into the template `{%b0.5,%b-1.0}`, and given its keys.
-    """
-    keys = tuple(orjson.dumps(label) + b":" for label in labels)
-    rows = (
-        orjson.dumps(r, option=orjson.OPT_SERIALIZE_NUMPY) for r in np.ascontiguousarray(scores)
-    )
-    templates = (b"{%b" + row[1:-1].replace(b",", b",%b") + b"}" for row in rows)
-    return [orjson.Fragment(template % keys) for template in templates]
 
 
 def _as_sentence(explanation: Explanation) -> str:
