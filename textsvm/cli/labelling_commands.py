@@ -109,13 +109,16 @@ def _open_pool(
     from textsvm.corpus import source_paths
     from textsvm.files.storage import check_destination
     from textsvm.labelling.pool import Pool
+    from textsvm.labelling.store import unread_store_notices
     from textsvm.output.table_files import kind_of
+    from textsvm.report.terminal import warn
     from textsvm.runtime.progress import stage
 
     settings = options.configured(config, assignments, flags)
     kind = kind_of(output)
     names = ["/dev/stdin" if name == "-" else name for name in (*data, config)]
     check_destination(output, [p for name in names for p in source_paths(name)], set_aside=True)
+    warn(unread_store_notices([path for name in data for path in source_paths(name)]))
     with stage("Reading"):
         return Pool.open(data, settings, to_label=to_label, number_formats=kind != "jsonl")
 

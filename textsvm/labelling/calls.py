@@ -19,6 +19,7 @@ from textsvm.files.storage import check_destination
 from textsvm.labelling.auditing import Audit
 from textsvm.labelling.pool import Pool
 from textsvm.labelling.rounds import audit_labels, suggest_rows
+from textsvm.labelling.store import unread_store_notices
 from textsvm.labelling.worksheets import SuggestedRow, write_audit, write_suggestions
 from textsvm.output.table_files import kind_of
 
@@ -80,6 +81,7 @@ def pool_of(
             "in {'extends': 'auto', 'data': {'label_columns': ['topic']}}, or pass the texts alone."
         )
     if paths:
+        _tell(unread_store_notices([path for source in paths for path in source_paths(source)]))
         return Pool.open(paths, settings, to_label=to_label)
     corpus = _table(data, settings) if is_table else _texts(data, labels, vectors)
     corpus = survey_of(corpus, settings.data, to_label=to_label)
