@@ -3,19 +3,21 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import cosine_similarity
 
 import textsvm
-from textsvm.categorize.document_kernel import KernelVectors
 from textsvm.config import load_config
 from textsvm.evaluation.scores import BestScores
+from textsvm.files.storage import BUNDLED
 from textsvm.labelling import guide as guide_module
 from textsvm.labelling import machine
+from textsvm.labelling.audit_scores import mean_cosines
 from textsvm.labelling.calls import pool_of
 from textsvm.labelling.doubts import doubt_labels
 from textsvm.labelling.guide import Guide
-from textsvm.numerics.rows import Rows, as_rows, from_classes, from_mask
+from textsvm.numerics.rows import Rows, from_classes, from_mask
 from textsvm.svm.kernel_ridge import fit_ridge
 
 GARDEN = ["roses", "tulips", "compost", "hedge", "lawn", "seeds", "shovel"]
@@ -187,7 +189,7 @@ def test_many_labels_are_audited_without_a_score_for_each(multilabel, monkeypatc
     given = [[f"item {n}", f"shelf {n // 30}"][: 1 + multilabel] for n in true]
     right = {row: tuple(given[row]) for row in (5, 7000)}
     for row in right:
-        given[row] = [*given[row] * multilabel, "item 2000"]
+        given[row] = [*given[row] * multilabel, f"item {row % 99 + 2000}"]
     found = textsvm.audit(texts, given)
     assert {each.row: each.likelier for each in found.doubts[:2]} == right
     assert found.estimated_wrong < 20
@@ -213,6 +215,18 @@ def test_cosines_to_the_labels_means_leave_the_row_out():
         cosine_similarity(rows[[i]], (truth.T & counted & (np.arange(20) != i)) @ rows)[0]
         for i in range(20)
     ]
-    for vectors in (KernelVectors(as_rows(rows)), KernelVectors(as_rows(rows), rows)):
-        found = machine.centroid_cosines(vectors, truth, counted)
+    members = csr_matrix(truth & counted[:, None], dtype=np.float32)
+    for vectors in (rows, csr_matrix(rows)):
+        found = mean_cosines(vectors, np.ones(20), members)
         assert found == pytest.approx(np.array(expected), abs=1e-5)
+
+
+def test_stray_labels_among_several_are_found_and_counted_in_real_stories():
+    stories = pd.read_json(BUNDLED / "corpora/reuters/train.jsonl.xz", lines=True)[::6]
+    chance, given = np.random.default_rng(0), list(stories.labels)
+    names = sorted({name for row in given for name in row})
+    for row in range(60):
+        given[row] = [*given[row], str(chance.choice([n for n in names if n not in given[row]]))]
+    found = textsvm.audit(stories.text, given, config="classic")
+    assert sum(each.row < 60 for each in found.doubts[:60]) >= 42
+    assert 45 <= found.estimated_wrong <= 110

@@ -1,17 +1,17 @@
 """How likely each label is to be wrong, from scores that did not learn it.
 
-A document's true label follows a softmax of its scores. Whoever labelled it then kept that label,
-slipped to any other, or took one that is easily mistaken for it. The softmax's slope and the two
-rates of error are fitted to the labels as given, and Bayes' rule does the rest. With several labels
-for a document, each follows a sigmoid, and may have been left out or added.
+With one label for a document, the true one follows a softmax of its scores. Whoever labelled it
+then kept that label, slipped to any other, or took one that is easily mistaken for it. The slope
+and the two rates of error are fitted to the labels as given, and Bayes' rule does the rest.
 
-Where only each document's best labels have scores, one more place stands for all the others. It has
-an offset of its own, since a model of many labels misses many that are right.
+With several, each may have been left out or added. Those two rates are read off where the scores
+leave no doubt, among the highest and the lowest (as in Elkan and Noto, 2008).
+
+Where only each document's best labels have scores, a label without one is doubted as far as that
+is unusual for it. A model of many labels misses many that are right.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -31,9 +31,12 @@ from textsvm.numerics.rows import Rows
 DOUBTFUL = 0.5
 #: Before any evidence, each kind of error is taken to have this rate, in this many documents.
 _USUAL_RATE, _PRIOR_DOCUMENTS = 0.01, 100
-#: The few coefficients are fitted to this many scores at most or, where documents have several
-#: labels, to this many of each kind: given, absent with a high score, and absent with a low one.
-_MOST_SCORES, _MOST_ENTRIES, _HIGH_SCORE = 250_000, 8000, 0.25
+#: The softmax is fitted to this many scores at most.
+_MOST_SCORES = 250_000
+_BINS = 200
+#: The rate of labels left out is read off a tenth as many scores as there are labels given, or
+#: this many if those are few.
+_FEWEST_HIGH = 300
 
 
 @dataclass(frozen=True)
@@ -50,178 +53,114 @@ class LabelDoubts:
     unscored: np.ndarray
 
 
-@dataclass(frozen=True)
-class _Places:
-    """What is known of each place of each document. All arrays have one shape."""
-
-    #: Scores, scaled so that the mean is 0 and a document's best is about 1.
-    values: np.ndarray
-    truth: np.ndarray
-    #: 1 over the label's documents. A rare label scores low when one of them is held out.
-    rarity: np.ndarray
-    #: 1 for a place that stands for all the labels without a score, and else 0.
-    is_rest: np.ndarray
-    #: The place's share of all the labels.
-    breadth: np.ndarray
-
-    def take(self, index: Any) -> "_Places":
-        return _Places(**{name: array[index] for name, array in vars(self).items()})
-
-    def logits(self, coefficients: np.ndarray) -> np.ndarray:
-        slope, allowance, offset = coefficients[:3]
-        return slope * self.values + allowance * self.rarity + offset * self.is_rest
-
-
 def doubt_labels(scores: Scores, targets: Rows, multilabel: bool, sizes: np.ndarray) -> LabelDoubts:
     """`targets` are the labels as given, and `sizes` count each label's training documents."""
-    unscored, surprise = _unscored_labels(scores, targets, sizes)
-    places, scored = _places(scores, targets, sizes, unscored >= 0), values_of(scores).shape[1]
-    truth, numbers = places.truth[:, :scored], np.arange(scored)
-    if multilabel:
-        wrong = _wrong_of_several(places)
-        wrong[:, scored:] = _odds_times(wrong[:, scored:], surprise[:, None])
-        probability, evidence = 1 - (1 - wrong).prod(axis=1), wrong[:, :scored]
-        likelier = truth ^ ((evidence > DOUBTFUL) | (numbers == evidence.argmax(axis=1)[:, None]))
-        unscored = np.where(wrong.argmax(axis=1) == scored, unscored, -1)
-    else:
-        others = np.where(places.truth, 0, _beliefs_of_one(places))
-        probability = _odds_times(others.sum(axis=1).clip(max=1), surprise)
-        evidence = np.where(truth, -1, others[:, :scored])
-        likelier = numbers == evidence.argmax(axis=1)[:, None]
-    return LabelDoubts(probability, likelier, evidence.argmax(axis=1), unscored)
-
-
-def _places(scores: Scores, targets: Rows, sizes: np.ndarray, has_rest: np.ndarray) -> _Places:
     values, truth = values_of(scores).astype(np.float32), to_places(scores, targets)
+    # The mean becomes 0, and a document's best score about 1.
     values = (values - values.mean()) / (values.max(axis=1).mean() - values.mean() or 1)
-    rarity = (1 / np.maximum(sizes, 1)).astype(np.float32)[labels_of(scores)]
-    scored, labels = values.shape[1], label_count(scores)
-    is_rest, breadth = np.zeros(scored), np.full(scored, 1 / labels)
-    if isinstance(scores, BestScores):
-        values = np.column_stack([values, values.min(axis=1)])
-        truth, rarity = np.column_stack([truth, has_rest]), np.pad(rarity, ((0, 0), (0, 1)))
-        is_rest = np.append(is_rest, 1)
-        breadth = np.append(breadth, max(labels - scored, 1) / labels)
-    return _Places(*np.broadcast_arrays(values, truth, rarity, is_rest, breadth))
+    # Scores cannot speak for a label that no other document has.
+    alone, places = truth & (sizes == 1)[labels_of(scores)], np.arange(values.shape[1])
+    unscored, unscored_wrong = _unscored_labels(scores, targets, truth, sizes)
+    if multilabel:
+        wrong = _wrong_of_several(values, truth, alone, label_count(scores))
+        probability, disputed = 1 - (1 - wrong).prod(axis=1), wrong.argmax(axis=1)
+        likelier = truth ^ ((wrong > DOUBTFUL) | (places == disputed[:, None]))
+        unscored = np.where(unscored_wrong > wrong.max(axis=1), unscored, -1)
+    else:
+        judged = np.flatnonzero((truth & ~alone).any(axis=1))
+        probability = _USUAL_RATE * alone.any(axis=1)
+        disputed = np.where(truth, -np.inf, values).argmax(axis=1)
+        if len(judged) and len(places) > 1:
+            beliefs = _beliefs_of_one(values[judged], truth[judged], label_count(scores))
+            probability[judged] = np.where(truth[judged], 0, beliefs).sum(axis=1)
+            disputed[judged] = np.where(truth[judged], -1, beliefs).argmax(axis=1)
+        likelier = places == disputed[:, None]
+    return LabelDoubts(1 - (1 - probability) * (1 - unscored_wrong), likelier, disputed, unscored)
 
 
 def _unscored_labels(
-    scores: Scores, targets: Rows, sizes: np.ndarray
+    scores: Scores, targets: Rows, truth: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each document's own label that most surprisingly has no score, or -1; and the surprise.
-
-    It is 10 for a label that is missed a tenth as often as labels are in all.
-    """
-    unscored, surprise = np.full(targets.height, -1), np.ones(targets.height)
+    """Each document's most doubtful label that has no score, or -1; and that it is wrong."""
+    unscored, wrong = np.full(targets.height, -1), np.zeros(targets.height)
     if not isinstance(scores, BestScores):
-        return unscored, surprise
-    found = to_labels(scores, to_places(scores, targets)).with_width(targets.width)
+        return unscored, wrong
+    found = to_labels(scores, truth).with_width(targets.width)
     documents, labels = (targets.to_scipy() - found.to_scipy()).nonzero()
-    counts = targets.column_counts()[labels]
-    missed = np.where(sizes[labels] > 1, np.bincount(labels)[labels] / counts, 1)
-    # Sorted so that the last label written for a document is the one that is least often missed.
-    order = np.argsort(-missed, kind="stable")
-    unscored[documents[order]] = labels[order]
-    surprise[documents[order]] = len(labels) / max(len(targets.indices), 1) / missed[order]
-    return unscored, surprise
+    # How often the label's other documents miss it too. The usual rate counts as one more.
+    usually = len(labels) / max(len(targets.indices), 1)
+    missed = (np.bincount(labels)[labels] - 1 + usually) / targets.column_counts()[labels]
+    doubts = _USUAL_RATE / (_USUAL_RATE + np.where(sizes[labels] > 1, missed, 1))
+    np.maximum.at(wrong, documents, doubts)
+    worst = doubts == wrong[documents]
+    unscored[documents[worst]] = labels[worst]
+    return unscored, wrong
 
 
-def _odds_times(probability: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    return probability * factor / (1 - probability + probability * factor)
-
-
-def _beliefs_of_one(places: _Places) -> np.ndarray:
+def _beliefs_of_one(values: np.ndarray, truth: np.ndarray, labels: int) -> np.ndarray:
     """The probability of each true label, given both the scores and the label as given."""
-    values, truth, given = places.values, places.truth, places.truth.argmax(axis=1)
-    documents = np.arange(len(given))
-    # For each true label, the chance that a slip, and that a mix-up, would give the label as given.
-    slips = places.breadth[documents, given, None] / (1 - places.breadth[0, 0])
-    # Where there is a rest, places differ from one document to the next, and none are alike.
-    mix_ups = slips if places.is_rest[0].any() else _mix_ups(values, truth).T[given]
-    # Scores cannot speak for a label that no other document has.
-    alone = places.rarity[documents, given] == 1
-
-    def joint(coefficients: np.ndarray, rows: np.ndarray, some: _Places) -> np.ndarray:
-        """The probability of each true label together with the label as given."""
-        slip, mix_up = coefficients[-2:]
-        changed = slip * slips[rows] + mix_up * mix_ups[rows]
-        return softmax(some.logits(coefficients)) * np.where(some.truth, 1 - slip - mix_up, changed)
-
-    judged = np.flatnonzero(~alone)
-    rows = judged[:: 1 + len(judged) * values.shape[1] // _MOST_SCORES]
-    sample = places.take(rows)
-    fitted = _most_likely(
-        lambda coefficients: joint(coefficients, rows, sample).sum(axis=1),
-        start=[5.0, 0.0, 0.0],
-        bounds=[(0.0, 50.0), (0.0, 10.0), (0.0, 20.0)],
-        weights=len(judged) / max(len(rows), 1),
-    )
-    beliefs = joint(fitted, documents, places)
-    beliefs /= beliefs.sum(axis=1, keepdims=True)
-    rate, others = fitted[-2:].sum(), softmax(np.where(truth, -np.inf, fitted[0] * values)[alone])
-    beliefs[alone] = np.where(truth[alone], 1 - rate, rate * others)
-    return beliefs
-
-
-def _mix_ups(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """For each label, the shares in which others are taken for it: by how its documents score."""
-    sums = truth.T.astype(np.float32) @ values
-    means = sums / np.maximum(truth.sum(axis=0), 1)[:, None]
-    np.fill_diagonal(means, -np.inf)
-    return softmax(20 * means)
-
-
-def _wrong_of_several(places: _Places) -> np.ndarray:
-    """For each document and label, the probability that its presence or absence is a mistake."""
-    from scipy.special import expit
-
-    def joint(coefficients: np.ndarray, some: _Places) -> tuple[np.ndarray, np.ndarray]:
-        """The probabilities of each entry as given, and right; and as given, and wrong."""
-        bias, left_out, added_anywhere = coefficients[-3:]
-        applies, added = expit(some.logits(coefficients) + bias), added_anywhere * some.breadth
-        right = np.where(some.truth, applies * (1 - left_out), (1 - applies) * (1 - added))
-        return right, np.where(some.truth, (1 - applies) * added, applies * left_out)
-
-    # Nearly all entries are absent labels with low scores. A few of those stand for them all.
-    high = places.values > _HIGH_SCORE
-    kinds = places.truth, ~places.truth & high, ~places.truth & ~high
-    parts, chance = list(map(np.flatnonzero, kinds)), np.random.default_rng(0)
-    kept = [chance.choice(part, min(len(part), _MOST_ENTRIES), replace=False) for part in parts]
-    weights = [len(part) / max(len(some), 1) for part, some in zip(parts, kept, strict=True)]
-    sample = places.take(np.unravel_index(np.concatenate(kept), places.truth.shape))
-    fitted = _most_likely(
-        lambda coefficients: np.add(*joint(coefficients, sample)),
-        start=[8.0, 0.0, 0.0, -4.0],
-        bounds=[(0.0, 50.0), (0.0, 10.0), (0.0, 20.0), (-50.0, 10.0)],
-        weights=np.repeat(weights, list(map(len, kept))),
-    )
-    right, wrong = joint(fitted, places)
-    return np.where(places.truth & (places.rarity == 1), fitted[-1], wrong / (right + wrong))
-
-
-def _most_likely(
-    likelihoods: Callable[[np.ndarray], np.ndarray],
-    start: list[float],
-    bounds: list[tuple[float, float]],
-    weights: np.ndarray | float,
-) -> np.ndarray:
-    """The coefficients, followed by two rates of error. `weights` are for the cases."""
     from scipy.optimize import minimize
 
-    def coefficients(point: np.ndarray) -> np.ndarray:
-        return np.append(point[:-2], np.exp(point[-2:]))
+    # Where places differ from one document to the next, no two of them are alike.
+    every_label = values.shape[1] == labels
+    mix_ups = _mix_ups(values, truth) if every_label else np.full(values.shape, 1 / (labels - 1))
+    sample = slice(None, None, 1 + values.size // _MOST_SCORES)
+
+    def joint(point: np.ndarray, rows: slice) -> np.ndarray:
+        """The probability of each true label together with the label as given."""
+        slope, slip, mix_up = point[0], *np.exp(point[1:])
+        changed = slip / (labels - 1) + mix_up * mix_ups[rows]
+        return softmax(slope * values[rows]) * np.where(truth[rows], 1 - slip - mix_up, changed)
 
     def loss(point: np.ndarray) -> float:
-        rates = np.exp(point[-2:])
-        prior = _USUAL_RATE * np.log(rates) + (1 - _USUAL_RATE) * np.log1p(-rates)
-        fit = (weights * np.log(likelihoods(coefficients(point)) + 1e-30)).sum()
-        return float(-fit - _PRIOR_DOCUMENTS * prior.sum())
+        prior = _USUAL_RATE * point[1:] + (1 - _USUAL_RATE) * np.log1p(-np.exp(point[1:]))
+        fit = np.log(joint(point, sample).sum(axis=1) + 1e-30).mean()
+        return float(-len(values) * fit - _PRIOR_DOCUMENTS * prior.sum())
 
     found = minimize(
         loss,
-        np.append(start, np.log([_USUAL_RATE] * 2)),
-        bounds=[*bounds, *[(np.log(1e-5), np.log(0.25))] * 2],
+        [5.0, np.log(_USUAL_RATE), np.log(_USUAL_RATE)],
+        bounds=[(0.0, 50.0), *[(np.log(1e-5), np.log(0.25))] * 2],
         method="L-BFGS-B",
         options={"ftol": 1e-5, "maxiter": 40},
     )
-    return coefficients(found.x)
+    beliefs = joint(found.x, slice(None))
+    return beliefs / beliefs.sum(axis=1, keepdims=True)
+
+
+def _mix_ups(values: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each document and true label, the chance that a mix-up would give the label as given.
+
+    A label is mostly taken for the one that its documents score next highest for.
+    """
+    means = truth.T.astype(np.float32) @ values / np.maximum(truth.sum(axis=0), 1)[:, None]
+    np.fill_diagonal(means, -np.inf)
+    return softmax(20 * means).T[truth.argmax(axis=1)]
+
+
+def _wrong_of_several(
+    values: np.ndarray, truth: np.ndarray, alone: np.ndarray, labels: int
+) -> np.ndarray:
+    """For each document and label, the probability that its presence or absence is a mistake."""
+    from scipy.optimize import isotonic_regression
+
+    bins = ((values - values.min()) * ((_BINS - 1) / (np.ptp(values) or 1))).astype(np.uint8)
+    entries = np.bincount(bins[~alone], minlength=_BINS)
+    given = np.bincount(bins[truth & ~alone], minlength=_BINS)
+    below, above = np.cumsum(entries) - entries, entries.sum() - np.cumsum(entries)
+    prior = _USUAL_RATE * _PRIOR_DOCUMENTS
+    # The very highest scores should all be of labels that were given.
+    high = above < min(given.sum() / 2, max(given.sum() / 10, _FEWEST_HIGH))
+    left_out = ((entries - given)[high].sum() + prior) / (entries[high].sum() + _PRIOR_DOCUMENTS)
+    # The lower half of the others should be of none, unless only the best labels have scores.
+    low = (below < (entries - given).sum() / 2) & (values.shape[1] == labels)
+    added = (given[low].sum() + prior) / (entries[low].sum() + _PRIOR_DOCUMENTS * labels)
+    left_out, added = min(left_out, 0.25), min(added, 0.25)
+
+    shares = isotonic_regression(given / np.maximum(entries, 1), weights=entries + 1e-9).x
+    applies = ((shares - added) / (1 - left_out - added)).clip(0, 1)
+    # The shares rise in steps. A slight slope keeps the order of the scores within a step.
+    applies = 0.999 * applies + 0.001 * np.linspace(0.01, 0.99, _BINS) ** 2
+    if_given = (1 - applies) * added / ((1 - applies) * added + applies * (1 - left_out))
+    if_absent = applies * left_out / (applies * left_out + (1 - applies) * (1 - added))
+    return np.where(alone, _USUAL_RATE, np.where(truth, if_given[bins], if_absent[bins]))

@@ -136,7 +136,7 @@ class Guide:
         self, answers: RowLabels, random_rows: Iterable[int], multilabel: bool = False
     ) -> LearningCurve:
         """The quality that the first answers gave, always on all of the `random_rows`."""
-        whole, measured = self.fit(answers, multilabel, candidates=0), list(random_rows)
+        whole, measured = self.fit(answers, multilabel), list(random_rows)
         points, right, is_measured = [], {}, np.isin(whole.labelled, measured)
         for count in sorted({round(share * len(answers)) for share in _CURVE}):
             first = whole.learned & np.isin(whole.labelled, list(islice(answers, count)))

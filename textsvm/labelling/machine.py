@@ -38,26 +38,6 @@ class RidgeMachine:
         return scores
 
 
-def centroid_cosines(vectors: KernelVectors, truth: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """Each row's cosine to the mean of each label's `counted` rows, itself left out.
-
-    The machine scores every unlikely label about 0. These cosines still tell a label that is near
-    from one that is far, and so a hard document from a slip of the hand.
-    """
-    from scipy.sparse import csr_matrix
-
-    members = csr_matrix(truth & counted[:, None], dtype=np.float32)
-    if vectors.meaning is None:
-        rows, squares = vectors.words.to_scipy(), vectors.words.squared_lengths()
-        sums = (members.T @ rows).toarray()
-    else:
-        rows, squares = vectors.meaning, np.square(vectors.meaning).sum(axis=1)
-        sums = members.T @ rows
-    products, own = rows @ sums.T, members.toarray()
-    lengths = np.square(sums).sum(axis=1) - own * (2 * products - squares[:, None])
-    return (products - own * squares[:, None]) / np.sqrt(np.maximum(lengths, 1e-3))
-
-
 def fit_machine(
     vectors: KernelVectors, truth: np.ndarray, groups: np.ndarray
 ) -> tuple[RidgeMachine, np.ndarray]:

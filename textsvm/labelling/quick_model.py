@@ -16,10 +16,11 @@ from textsvm.features.block import Block
 from textsvm.features.document_set import Documents
 from textsvm.features.meaning import MeaningBlock
 from textsvm.features.terms import TermBlock
+from textsvm.labelling.audit_scores import audit_scores
 from textsvm.labelling.auditing import Audit, AuditEvidence, compile_audit
-from textsvm.labelling.doubts import DOUBTFUL, LabelDoubts, doubt_labels
+from textsvm.labelling.doubts import doubt_labels
 from textsvm.labelling.gradual_vectors import GradualVectors
-from textsvm.labelling.machine import RidgeMachine, centroid_cosines, fit_machine
+from textsvm.labelling.machine import RidgeMachine, fit_machine
 from textsvm.labelling.picking import Suggestion, pick, reason_for
 from textsvm.labelling.pool import Pool
 from textsvm.numerics.rows import from_mask, side_by_side
@@ -30,8 +31,6 @@ _NEIGHBOURS, _EXPLAINED = 5, 2000
 #: Probabilities are fitted to about this many held-out scores.
 _CALIBRATED_ON = 60_000
 _ROWS_AT_ONCE = 10_000
-#: In an audit, what the cosine to a label's mean counts beside the machine's score.
-CENTROID_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
@@ -161,18 +160,17 @@ class QuickModel:
         return self._rule.decide(self._signed(self.fitted[1]))
 
     def audit(self) -> Audit:
-        """Wrong labels shield each other, so the doubtful are set aside, and all scored again."""
         if not self.can_guess:
             return Audit([], 0, [], [])
-        doubts = self._doubts(self.fitted[1], self.learned)
-        trusted = self.learned & (doubts.probability <= DOUBTFUL)
-        if 0 < trusted.sum() < self.learned.sum():
-            doubts = self._doubts(self._fit(trusted)[1], trusted)
+        scores, truth = self.fitted[1][:, :-1], from_mask(self.truth)
+        if not self.multilabel:
+            scores = audit_scores(scores, self.features.of(self.labelled), self.truth, self._twins)
+        doubts = doubt_labels(scores, truth, self.multilabel, self.truth.sum(axis=0))
         evidence = AuditEvidence(
             rows=self.labelled,
             names=self.labels,
-            truth=from_mask(self.truth),
-            scores=self._signed(self.fitted[1]),
+            truth=truth,
+            scores=scores,
             chosen=from_mask(self.held_out_labels),
             doubts=doubts,
             neighbours=self._neighbours(np.argsort(-doubts.probability)[:_EXPLAINED]),
@@ -183,12 +181,9 @@ class QuickModel:
     @cached_property
     def fitted(self) -> tuple[RidgeMachine, np.ndarray]:
         """The machine, and the labelled rows' held-out scores."""
-        return self._fit(self.learned)
-
-    def _fit(self, learned: np.ndarray) -> tuple[RidgeMachine, np.ndarray]:
         # "No label" is learned as one more, or such rows would stay unfamiliar for ever.
         targets = np.column_stack([self.truth, ~self.truth.any(axis=1)])
-        rows, groups = self.labelled, self.pool.copies[self.labelled]
+        rows, learned, groups = self.labelled, self.learned, self.pool.copies[self.labelled]
         scores = np.empty(targets.shape, np.float32)
         machine, scores[learned] = fit_machine(
             self.features.of(rows[learned]), targets[learned], groups[learned]
@@ -196,30 +191,19 @@ class QuickModel:
         # A row that was not learned from has held-out scores anyway, unless a copy of it was.
         for some in np.array_split(np.flatnonzero(~learned), 1 + len(rows) // _ROWS_AT_ONCE):
             scores[some] = machine.scores(self.features.of(rows[some]))
-        return machine, scores[self._twins(learned)]
+        return machine, scores[self._twins]
 
-    def _twins(self, learned: np.ndarray) -> np.ndarray:
-        """For each labelled row, one of its copies that is `learned` from, or else itself."""
+    @cached_property
+    def _twins(self) -> np.ndarray:
+        """For each labelled row, the one that stands for all its copies: a learned one, if any."""
+        learned_first = np.argsort(~self.learned, kind="stable")
         groups = self.pool.copies[self.labelled]
-        twin = dict(zip(groups[learned].tolist(), np.flatnonzero(learned).tolist(), strict=True))
-        return np.array([twin.get(group, i) for i, group in enumerate(groups.tolist())])
+        names, first = np.unique(groups[learned_first], return_index=True)
+        return learned_first[first][np.searchsorted(names, groups)]
 
     def _signed(self, scores: np.ndarray) -> np.ndarray:
         """The labels' scores as an SVM has them: 1 for a label that applies, and else -1."""
         return 2 * scores[:, :-1] - 1
-
-    def _doubts(self, scores: np.ndarray, learned: np.ndarray) -> LabelDoubts:
-        scores, sizes = scores[:, :-1], self.truth.sum(axis=0)
-        if not self.multilabel:
-            twins = self._twins(learned)
-            counted = learned & (twins == np.arange(len(twins)))
-            cosines = centroid_cosines(self._labelled_vectors, self.truth, counted)
-            scores = scores + CENTROID_WEIGHT * cosines[twins]
-        return doubt_labels(scores, from_mask(self.truth), self.multilabel, sizes)
-
-    @cached_property
-    def _labelled_vectors(self) -> KernelVectors:
-        return self.features.of(self.labelled)
 
     def _neighbours(self, documents: np.ndarray) -> dict[int, np.ndarray]:
         among = np.flatnonzero(self.learned)
