@@ -166,7 +166,9 @@ class _Teacher:
     ) -> "_Teacher":
         weights = np.full(len(both), GUESS_WEIGHT)
         weights[: len(labelled)] = 1 if labelled.weights is None else labelled.weights
-        both = replace(both, weights=weights, targets=both.targets.with_width(len(both.labels)))
+        # These labels only say which are small enough to learn from their names. Fits get theirs.
+        targets = stack([labelled.targets, both.targets.between(len(labelled), len(both))])
+        both = replace(both, weights=weights, targets=targets)
         stages, centred = [_Stage(TrainingInputs.of(both, settings), settings)], None
         if second := meaning.stage:
             embeddings = Embeddings.of(both.documents, second.block.embedder)
