@@ -1,0 +1,130 @@
+"""Suggesting, self-training and auditing, on Banking77."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks import labelling_trials as trials
+from benchmarks.corpora import banking
+from benchmarks.harness import Cost, Row, job, peer_interpreter, peer_python, timed
+from textsvm import audit
+
+SEEDS, SIZES = range(3), (400, 800, 1600)
+_PEERS = Path(__file__).parents[1] / "labelling_peers.py"
+
+
+def _peer(task: str, **arrays: Any) -> Any:
+    with TemporaryDirectory() as folder:
+        np.savez(Path(folder, "arrays.npz"), **arrays)
+        return json.loads(peer_python(_PEERS, task, Path(folder, "arrays.npz"), repeat=1).result)
+
+
+@cache
+def _asked(seed: int) -> Cost:
+    part = banking().train
+    trials.banking_vectors()  # They are in the cache from here on.
+    return timed(lambda: trials.suggested(trials.guide_of(part.texts, seed), part, SIZES[-1]), 1)
+
+
+@job
+def suggestions() -> Iterator[Row]:
+    """Labels revealed as `suggest` asks
+
+    From no labels, in rounds of 100. `train` then gets the file with those labels, and is measured
+    on the test set: means of three seeds. The time is that of 16 rounds, with vectors cached.
+    """
+    split, ours, at_random = banking(), [], []
+    for seed in SEEDS:
+        shuffled = np.random.default_rng(seed).permutation(len(split.train.texts))
+        ours.append(
+            trials.trained_accuracy(split.train, _asked(seed).result[:800], split.test, seed)
+        )
+        at_random.append(trials.trained_accuracy(split.train, shuffled[:1600], split.test, seed))
+    note = (
+        f"accuracy {np.mean(ours):.3f} with 800 labels (goal .89); "
+        f"random rows give {np.mean(at_random):.3f} with 1,600 (goal: no more)"
+    )
+    yield Row("suggest", "Banking77", _asked(0), note=note)
+
+
+@job
+def suggestions_beside_small_text() -> Iterator[Row]:
+    """`suggest` beside small-text
+
+    Only the choice of rows differs: both sides' rows train one logistic regression on the same
+    vectors. small-text starts from its k-means rows, and goes on by breaking ties, which did best
+    of its strategies on training documents. Means of three seeds; the goal is level or better.
+    """
+    peer_interpreter()
+    split, (vectors, test_vectors) = banking(), trials.banking_vectors()
+    names, labels = np.unique(split.train.labels, return_inverse=True)
+    found = _peer(
+        "suggest",
+        vectors=vectors,
+        labels=labels,
+        test_vectors=test_vectors,
+        test_labels=np.searchsorted(names, split.test.labels),
+        our_rows=[_asked(seed).result for seed in SEEDS],
+        strategies=["BreakingTies"],
+    )
+    means = (np.mean(found[name], axis=0) for name in ("ours", "BreakingTies"))
+    note = "accuracy " + "; ".join(
+        f"{ours:.3f} against {theirs:.3f} with {size:,}"
+        for ours, theirs, size in zip(*means, SIZES, strict=True)
+    )
+    yield Row("suggest", "Banking77", _asked(0), "small-text", note=note)
+
+
+@job
+def self_training() -> Iterator[Row]:
+    """Unlabelled rows
+
+    `train` on 5 labelled texts for each label, with the other training texts unlabelled, and
+    without them: means of three draws.
+    """
+    split, costs = banking(), defaultdict(list)
+    trials.banking_vectors()
+    for seed in SEEDS:
+        rows = trials.few_of_each(split.train, 5, seed)
+        run = partial(trials.trained_accuracy, split.train, rows, split.test, seed)
+        for mode in ("auto", "none"):
+            costs[mode].append(timed(partial(run, self_training=mode), 1))
+    taught, alone = (np.mean([cost.result for cost in costs[mode]]) for mode in ("auto", "none"))
+    note = f"accuracy {taught:.3f}; the labelled rows alone give {alone:.3f} (goal: .02 more)"
+    yield Row("train and predict", "Banking77, 5 each", costs["auto"][-1], note=note)
+
+
+@job
+def wrong_labels() -> Iterator[Row]:
+    """`audit` beside cleanlab
+
+    5% of the training labels are changed, and the figure is the share of the changes among the top
+    5% of rows: means of three seeds. cleanlab gets 5-fold probabilities of logistic regression on
+    the same vectors, with the C that did best for it on other seeds. The best of its three scores
+    counts, for each kind of change. The goals are .87 at random, and to be ahead on both.
+    """
+    peer_interpreter()
+    part, vectors = banking().train, trials.banking_vectors()[0]
+    for kind, nearest, C in (("at random", False, 3), ("to the nearest label", True, 10)):
+        cases = [trials.spoiled(part.labels, vectors, seed, nearest=nearest) for seed in SEEDS]
+        costs = [timed(partial(audit, part.texts, given), 1) for given, _ in cases]
+        ranked = _peer("audit", vectors=vectors, labels=[given for given, _ in cases], costs=[C])
+        ranked["ours"] = [[each.row for each in cost.result.doubts] for cost in costs]
+        changes = [changed for _, changed in cases]
+        shares = {
+            name: np.mean(list(map(trials.found_share, runs, changes)))
+            for name, runs in ranked.items()
+        }
+        ours, best = shares.pop("ours"), max(shares, key=shares.__getitem__)
+        estimate = np.mean([cost.result.estimated_wrong for cost in costs])
+        note = (
+            f"found {ours:.3f} against {shares[best]:.3f} ({best}); "
+            f"estimated {estimate:.0f} wrong, with {len(changes[0])} changed"
+        )
+        yield Row(f"audit, changed {kind}", "Banking77", costs[-1], "cleanlab", note=note)

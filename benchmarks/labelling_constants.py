@@ -1,0 +1,93 @@
+"""The measurements behind the constants of suggesting, auditing and self-training.
+
+`python -m benchmarks.labelling_constants [suggest] [audit] [teach] [SEEDS]` uses only training
+documents: Banking77's, of which 2,000 are held out, with meaning and with words alone.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import labelling_trials as trials
+from benchmarks.corpora import banking
+from textsvm.labelling.guide import Guide
+
+_HELD_OUT = 2000
+#: A constant's module under `textsvm`, its name, and other values to try.
+_SUGGEST = {"labelling.picking.MARGIN_SCALE": (0.1, 0.4), "labelling.picking.SHARPNESS": (1.0, 3.0)}
+_AUDIT = {
+    "labelling.machine.RIDGE": (0.1, 1.5),
+    "categorize.document_kernel.WORD_SHARE": (0.1, 0.5),
+    "labelling.audit_scores.SCORE_FLOOR": (0.007, 0.06),
+    "labelling.audit_scores.SHARE_FLOOR": (0.0002, 0.003),
+    "labelling.audit_scores.MEAN_WEIGHT": (0.0, 4.0),
+    "labelling.audit_scores.NEAR_WEIGHT": (0.0, 1.0),
+    "labelling.audit_scores.NEARNESS": (8.0, 30.0),
+}
+_TEACH = {
+    "categorize.self_training.GUESS_WEIGHT": (0.1, 1.0),
+    "categorize.label_spreading.SPREAD": (0.0, 0.9),
+    "categorize.label_spreading.TEMPERATURE": (0.05, 0.2),
+    "categorize.label_spreading.BALANCE": (0.0, 1.0),
+    "categorize.label_spreading.KEPT": (0.7, 1.0),
+}
+
+
+@cache
+def _guide(texts: tuple[str, ...], seed: int, encoder: str) -> Guide:
+    return trials.guide_of(list(texts), seed, **{"meaning.encoder": encoder})
+
+
+def suggest(seed: int) -> list[float]:
+    """Accuracy at 200, 400 and 800 labels; then the same with words alone."""
+    part, test, found = banking().train.sample(10_000), range(_HELD_OUT), []
+    for encoder in ("auto", "none"):
+        guide = _guide(tuple(part.texts), seed, encoder)
+        rows = trials.suggested(guide, part, 800, skip=test)
+        found += [trials.quick_accuracy(guide, part, rows[:n], test) for n in (200, 400, 800)]
+    return found
+
+
+def audit(seed: int) -> list[float]:
+    """The share found of random changes, and of nearest ones: in 3,000 rows; then in 400."""
+    part, found = banking().train, []
+    for size in (3000, 400):
+        rows = np.random.default_rng(seed).permutation(len(part.texts))[:size]
+        some, vectors = part.take(rows), trials.banking_vectors()[0][rows]
+        guide = _guide(tuple(some.texts), 0, "auto")
+        for nearest in (False, True):
+            # The benchmark's own changes are drawn with the seeds from 0.
+            given, changed = trials.spoiled(some.labels, vectors, seed + 100, nearest=nearest)
+            result = guide.fit({row: (str(label),) for row, label in enumerate(given)}).audit()
+            found.append(trials.found_share((each.row for each in result.doubts), changed))
+    return found
+
+
+def teach(seed: int) -> list[float]:
+    """Accuracy with 5 labels each."""
+    whole = banking().train.sample(10_000)
+    test, part = whole.take(np.arange(_HELD_OUT)), whole.take(np.arange(_HELD_OUT, 10_000))
+    return [trials.trained_accuracy(part, trials.few_of_each(part, 5, seed), test, seed)]
+
+
+def _vary(measure: Callable[[int], list[float]], constants: dict[str, Any], seeds: int) -> None:
+    print(measure.__doc__)
+    changes = [{name: value} for name, values in constants.items() for value in values]
+    for change in [{}, *changes]:
+        with ExitStack() as stack:
+            for name, value in change.items():
+                stack.enter_context(patch(f"textsvm.{name}", value))
+            means = np.mean([measure(seed) for seed in range(seeds)], axis=0)
+        print(*(f"{mean:.3f}" for mean in means), change or "as shipped", flush=True)
+
+
+if __name__ == "__main__":
+    seeds = next((int(word) for word in sys.argv if word.isdecimal()), 3)
+    for measure, constants in ((suggest, _SUGGEST), (audit, _AUDIT), (teach, _TEACH)):
+        if measure.__name__ in sys.argv or not {"suggest", "audit", "teach"} & set(sys.argv):
+            _vary(measure, constants, seeds)

@@ -1,0 +1,105 @@
+"""Labelling played through on a corpus whose labels are known. Jobs and constants share this."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from benchmarks.corpora import Part, banking
+from textsvm.categorize.dataset import Dataset
+from textsvm.categorize.meaning_budget import plan_encoding
+from textsvm.categorize.training import train
+from textsvm.config import load_config
+from textsvm.corpus import memory_corpus
+from textsvm.encoders.encoder_folder import open_encoder
+from textsvm.features.document_set import Documents
+from textsvm.labelling.calls import pool_of
+from textsvm.labelling.guide import Guide
+
+ROUND = 100
+
+
+def answers_of(part: Part, rows: Iterable[int]) -> dict[int, tuple[str, ...]]:
+    return {int(row): (part.labels[row],) for row in rows}
+
+
+def guide_of(texts: list[str], seed: int = 0, **changes: Any) -> Guide:
+    settings = load_config("auto", {"seed": seed, **changes})
+    guide = Guide(pool_of(texts, None, settings), settings)
+    guide.encode_for({}, len(texts))
+    return guide
+
+
+def suggested(guide: Guide, part: Part, count: int, skip: Iterable[int] = ()) -> list[int]:
+    """The rows that `suggest` asks for, a hundred at a time, when each round is answered."""
+    rows: list[int] = []
+    while len(rows) < count:
+        rows += [each.row for each in guide.fit(answers_of(part, rows)).suggest(ROUND, skip)]
+    return rows
+
+
+def quick_accuracy(guide: Guide, part: Part, rows: Iterable[int], test: range) -> float:
+    """Of the quick model, on other rows of the same pool."""
+    guesses = guide.fit(answers_of(part, rows)).guesses(test, top=1)
+    return float(np.mean([guesses[i][0].label == part.labels[row] for i, row in enumerate(test)]))
+
+
+def trained_accuracy(
+    part: Part, rows: Iterable[int], test: Part, seed: int, **changes: Any
+) -> float:
+    """Of `train` on a file in which only these rows have labels."""
+    settings = load_config("auto", {"seed": seed, **changes})
+    dataset = pool_of(part.texts, None, settings).dataset(answers_of(part, rows))
+    model = train(dataset, settings).model
+    chosen = model.decide(model.scores(replace(Documents.of(test.texts), recurring=True)))
+    return float(np.mean(np.array(model.labels)[chosen.argmax(axis=1)] == test.labels))
+
+
+def few_of_each(part: Part, count: int, seed: int) -> list[int]:
+    order, labels = np.random.default_rng(seed).permutation(len(part.texts)), np.array(part.labels)
+    return [row for name in np.unique(labels) for row in order[labels[order] == name][:count]]
+
+
+@cache
+def banking_vectors() -> tuple[np.ndarray, np.ndarray]:
+    """The encoder's vectors of Banking77's training and test texts, centred as ours are."""
+    split, settings = banking(), load_config("auto")
+    dataset = Dataset.read(memory_corpus(split.train.texts, split.train.labels), settings)
+    embedder = plan_encoding(dataset, settings, open_encoder(settings.meaning)).embedder
+    assert embedder is not None
+    known, test = (
+        embedder.embed(replace(Documents.of(part.texts), recurring=True))
+        for part in (split.train, split.test)
+    )
+    return _unit_length(known - known.mean(axis=0)), _unit_length(test - known.mean(axis=0))
+
+
+def _unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1)[:, None]
+
+
+def spoiled(
+    labels: list[str], vectors: np.ndarray, seed: int, *, nearest: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels' numbers with 5% changed, and which those are.
+
+    A label's nearest other is the one whose mean vector has the highest cosine to its own.
+    """
+    names, numbers = np.unique(labels, return_inverse=True)
+    chance, given = np.random.default_rng(seed), numbers.copy()
+    changed = chance.permutation(len(numbers))[: len(numbers) // 20]
+    if nearest:
+        sums = np.array([vectors[numbers == label].sum(axis=0) for label in range(len(names))])
+        cosines = _unit_length(sums) @ _unit_length(sums).T
+        given[changed] = (cosines - 2 * np.eye(len(names))).argmax(axis=1)[given[changed]]
+    else:
+        steps = chance.integers(1, len(names), len(changed))
+        given[changed] = (given[changed] + steps) % len(names)
+    return given, changed
+
+
+def found_share(ranked: Iterable[int], changed: np.ndarray) -> float:
+    """The share of the changes that are among as many top rows."""
+    return float(np.isin(changed, list(ranked)[: len(changed)]).mean())
