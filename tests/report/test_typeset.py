@@ -24,6 +24,12 @@ def test_punctuation_in_a_list_of_words_is_quoted():
     assert Column("words", "Words").text(words) == "oil, “,”, “. the”, money-fx, 1,000"
 
 
+def test_a_long_cell_is_wrapped_and_not_cut():
+    changes = ", ".join(f"text.key_{number}=none" for number in range(8))
+    latex = to_latex(Table(COLUMNS[:1], [{"name": changes}]), label="trials")
+    assert "{tabular}{p{" in latex and changes.replace("_", r"\_") in latex
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
 def test_a_document_of_all_tables_and_figures_compiles_and_fits(awkward_comparison, tmp_path):
     signs = [chr(code) for code in (*range(33, 127), *range(0xA1, 0x180), 0x416, 0x1F600)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,10 @@ from textsvm.output.display import printable, shorten
 from textsvm.report.tables import Column, Table
 
 #: A float cannot run over a page, so a longer table is cut into several.
-_ROWS_ON_A_PAGE = 40
-_LONGEST_CELL = 90
+_LINES_ON_A_PAGE = 40
+#: A column with a longer cell is wrapped, into lines of about this many characters.
+_LONGEST_LINE, _WRAPPED = 60, "p{10cm}"
+_LONGEST_CELL = 5 * _LONGEST_LINE
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     | {
@@ -80,15 +83,22 @@ def to_latex(table: Table, label: str) -> str:
     r"""The table as a float, to which `\ref{tab:LABEL}` refers."""
     label = re.sub("[^A-Za-z0-9]+", "-", label).strip("-")
     floats = []
-    for start in range(0, len(table.rows), _ROWS_ON_A_PAGE):
+    step = _LINES_ON_A_PAGE // max((_lines(each, table.rows) for each in table.columns), default=1)
+    for start in range(0, len(table.rows), step):
         caption = rf"\caption{{{_latex(table.caption)}}}\label{{tab:{label}}}"
         if start:
             caption = r"\addtocounter{table}{-1}\caption[]{Continued.}"
-        floats.append(_float(table.columns, table.rows[start : start + _ROWS_ON_A_PAGE], caption))
+        floats.append(_float(table.columns, table.rows[start : start + step], caption))
     body = "\n".join(floats)
     opening = [r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit."]
     opening += _OTHER_SCRIPT_COMMAND if r"\otherscript{" in body else []
     return "\n".join([*opening, body, ""])
+
+
+def _lines(column: Column, rows: Sequence[Mapping[str, Any]]) -> int:
+    """How many lines the column's longest cell takes."""
+    longest = max((len(column.text(row)) for row in rows), default=0)
+    return max(ceil(min(longest, _LONGEST_CELL) / _LONGEST_LINE), 1)
 
 
 def _float(columns: Sequence[Column], rows: Sequence[Mapping[str, Any]], caption: str) -> str:
@@ -99,7 +109,9 @@ def _float(columns: Sequence[Column], rows: Sequence[Mapping[str, Any]], caption
     for row in rows:
         name, *cells = (_latex(shorten(_cell(column, row), _LONGEST_CELL)) for column in columns)
         body.append(line([rf"\textbf{{{name}}}" if row.get("chosen") else name, *cells]))
-    alignment = "".join("r" if column.spec else "l" for column in columns)
+    alignment = "".join(
+        "r" if column.spec else "l" if _lines(column, rows) == 1 else _WRAPPED for column in columns
+    )
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\small",
