@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import re
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -13,9 +14,7 @@ from benchmarks.corpora import Unavailable
 from benchmarks.harness import JOBS, Cost, Row
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-HEADER = (
-    "| Job | Data | textsvm | Peer | Peer's | Times as fast | Goal | Notes |\n" + "|---" * 8 + "|"
-)
+COLUMNS = ("Job", "Data", "textsvm", "Peer", "Peer's", "Times as fast", "Goal", "Notes")
 
 
 @click.command()
@@ -30,33 +29,33 @@ def main(names: tuple[str, ...], write: bool) -> None:
     for name in names or JOBS:
         title, _, method = (inspect.getdoc(JOBS[name]) or name).partition("\n")
         heading = f"## {title.rstrip('.')}"
-        lines = [
-            heading,
-            "",
-            f"`python -m benchmarks {name}`. {method.strip()}".strip(),
-            "",
-            HEADER,
-        ]
-        click.echo("\n".join(["", *lines]))
+        click.echo(f"{name}...", err=True)
         try:
-            for row in JOBS[name]():
-                lines.append(_line(row))
-                click.echo(lines[-1])
+            rows = list(JOBS[name]())
         except (Unavailable, ModuleNotFoundError) as reason:
             click.echo(f"Skipped: {reason}", err=True)
             continue
+        introduction = f"`python -m benchmarks {name}`. {method.strip()}".strip()
+        section = f"{heading}\n\n{introduction}\n\n{table([_cells(row) for row in rows])}\n"
+        click.echo(section)
         if write:
-            _replace_section(heading, "\n".join(lines) + "\n")
+            _replace_section(heading, section)
 
 
-def _line(row: Row) -> str:
-    ratio = row.theirs.seconds / row.ours.seconds if row.theirs else None
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """In Markdown, without the columns that no row fills."""
+    filled = [column for column in zip(COLUMNS, *rows, strict=True) if any(column[1:])]
+    header, *lines = (f"| {' | '.join(cells)} |" for cells in zip(*filled, strict=True))
+    return "\n".join([header, "|---" * len(filled) + "|", *lines])
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    ratio = row.theirs.seconds / row.ours.seconds if row.ours and row.theirs else None
     goal = f"{row.target:g}" if row.target else ""
     if ratio and row.target and ratio < row.target:
         goal += ", missed"
     speed = f"**{ratio:,.1f}**" if ratio else ""
-    cells = row.job, row.data, _cost(row.ours), row.peer, _cost(row.theirs), speed, goal, row.note
-    return f"| {' | '.join(cells)} |"
+    return row.job, row.data, _cost(row.ours), row.peer, _cost(row.theirs), speed, goal, row.note
 
 
 def _cost(cost: Cost | None) -> str:

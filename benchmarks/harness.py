@@ -38,7 +38,8 @@ class Row:
 
     job: str
     data: str
-    ours: Cost
+    #: None where only quality is measured.
+    ours: Cost | None = None
     peer: str = ""
     theirs: Cost | None = None
     #: How many times as fast as the peer we mean to be.

@@ -12,8 +12,10 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.corpora import Part, Split, banking, newsgroups, nltk_corpora
+from benchmarks.corpora import Part, Split, banking, newsgroups, nltk_corpora, reuters
 from textsvm import TextClassifier
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.meaning_budget import known_word_share
@@ -66,6 +68,20 @@ def accuracy(train: Part, test: Part, trial: dict[str, Any]) -> float:
     return float(np.mean(best == np.array(test.labels)))
 
 
+def reuters_f1(named_up_to: int) -> list[float]:
+    """Micro and macro F1 of words alone, over four folds of consecutive training stories."""
+    stories = reuters().train
+    binarizer = MultiLabelBinarizer().fit(stories.labels)
+    folds, predicted = np.arange(len(stories.texts)) * 4 // len(stories.texts), []
+    for split in (_divided(stories, folds == fold) for fold in range(4)):
+        model = TextClassifier(load_config("auto", {"meaning.encoder": "none"}))
+        with patch("textsvm.categorize.label_names.NAMED_UP_TO", named_up_to):
+            model.fit(split.train.texts, split.train.labels)
+        predicted.extend(model.predict(split.test.texts))
+    masks = binarizer.transform(stories.labels), binarizer.transform(predicted)
+    return [round(f1_score(*masks, average=kind), 3) for kind in ("micro", "macro")]
+
+
 def english_shares() -> Iterator[tuple[str, float]]:
     samples = {split.name: split.train.texts for split in development_splits()}
     for path in sorted(Path(os.environ["NLTK_DATA"], "corpora", "udhr").glob("*-Latin1")):
@@ -79,6 +95,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     shares = sorted(english_shares(), key=lambda pair: -pair[1])[:20]
     print("Words known to the encoder:", ", ".join(f"{n} {share:.2f}" for n, share in shares))
+    for size in (0, 10, 10**9):
+        print(f"Reuters, with the names of labels of up to {size} stories:", reuters_f1(size))
     print("| Corpus | Training documents |", " | ".join(TRIALS), "|")
     for split in development_splits():
         for train in (

@@ -32,7 +32,8 @@ def fit(train: str, head: str) -> None:
 def predict(head: str, test: str) -> None:
     from sentence_transformers import SentenceTransformer
 
-    (texts, labels), encoder = read(test), SentenceTransformer(ENCODER)
+    # `fit` has fetched the encoder, and asking the Hub again would slow the peer down.
+    (texts, labels), encoder = read(test), SentenceTransformer(ENCODER, local_files_only=True)
     model, start = pickle.loads(Path(head).read_bytes()), time.perf_counter()
     predicted = model.predict(encoder.encode(texts))
     print((predicted == labels).mean(), time.perf_counter() - start)
