@@ -11,6 +11,7 @@ from textsvm.runtime import memory
 from textsvm.runtime.parallel import thread_count
 from textsvm.runtime.progress import announce
 from textsvm.svm.linear.linear_svm import MAX_WEIGHTS
+from textsvm.text.tokens import Tokens
 
 #: A label tree counts as the work of this many labels.
 _LABELS_PER_TREE = 100
@@ -25,6 +26,8 @@ _FREE_BUDGETS = 12
 _PRICE = 0.04
 #: With more entries than this, counting again is cheaper than keeping a second copy.
 _LARGE = 5_000_000
+#: With more documents, an estimate is not worth tokenizing them in another way.
+_READ_AGAIN_UP_TO = 100_000
 #: About what one core encodes with the default encoder.
 _TOKENS_PER_SECOND = 20_000
 #: Encoding is announced if the whole corpus would take one core more seconds than this.
@@ -72,10 +75,7 @@ def price(
         return inf
     work = _work(sample, settings, fits=1) * dataset.training_size / len(sample)
     allowances = (work + _WORK_PER_GIGABYTE * needed / 1e9) / allowance
-    asked = _PRICE * max(allowances * (allowances - 1) / 2, 0)
-    if asked and validation_cost(plan, settings) > allowance:
-        return 1 + asked  # Even finding out would cost too much.
-    return asked
+    return _PRICE * max(allowances * (allowances - 1) / 2, 0)
 
 
 def announce_encoding(dataset: Dataset, documents: int, tokens: int) -> None:
@@ -124,14 +124,20 @@ def _entries(dataset: Dataset, settings: Settings) -> float:
     if vectors := dataset.documents.vectors:
         return len(vectors.data)
     # A word starts a term of each length, and often repeats within its document.
-    return 0.6 * len(dataset.documents.tokens(settings.text).stream) * _terms_per_word(settings)
+    return 0.6 * len(_tokens(dataset, settings).stream) * _terms_per_word(settings)
 
 
 def _weights_per_label(dataset: Dataset, settings: Settings) -> float:
     if vectors := dataset.documents.vectors:
         return min(vectors.width, len(vectors.data))
-    terms = len(dataset.documents.tokens(settings.text).words) * _terms_per_word(settings)
+    terms = len(_tokens(dataset, settings).words) * _terms_per_word(settings)
     return terms if settings.select.k == "all" else min(terms, settings.select.k)
+
+
+def _tokens(dataset: Dataset, settings: Settings) -> Tokens:
+    """A large corpus is judged by the tokens that it was read with, and not read again."""
+    is_long_read = dataset.corpus_size > _READ_AGAIN_UP_TO
+    return dataset.documents.tokens(dataset.text if is_long_read else settings.text)
 
 
 def _terms_per_word(settings: Settings) -> int:

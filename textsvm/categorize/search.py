@@ -10,6 +10,9 @@ from textsvm.config.section import Changes
 from textsvm.errors import ConfigError
 from textsvm.runtime.progress import stage
 
+#: A candidate that has a price to earn is tried only if its trial costs at most this many budgets.
+_DEAREST_TRIAL = 6
+
 
 class HasScore(Protocol):
     @property
@@ -58,6 +61,7 @@ def search(
         settings, {"search": {"grid": {}, "candidates": [], "steps": []}, "compare": {}}
     )
     budget = settings.search.budget or inf
+    most = _DEAREST_TRIAL * budget
     best: SearchResult[Outcome] | None = None
     tried: dict[str, tuple[Changes, float]] = {}
     too_dear: list[Changes] = []
@@ -75,7 +79,8 @@ def search(
                 if key in tried or (best and not always_tried and cost(candidate) > budget):
                     continue
                 extra = max(price(candidate) - price(best.settings), 0.0) if best else 0.0
-                if best and extra and best.outcome.score + extra >= 1:  # No score is above 1.
+                # No score is above 1, and even finding out may cost too much.
+                if best and extra and (best.outcome.score + extra >= 1 or cost(candidate) > most):
                     too_dear.append(changes)
                     continue
                 budget -= cost(candidate)

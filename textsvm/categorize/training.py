@@ -1,5 +1,6 @@
 """Training: validate and search, fit on everything, and learn how far to trust the result."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -222,9 +223,9 @@ def _fit_here(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Learned]:
 
 def _search_notices(found: SearchResult[Validated] | None) -> Iterator[str]:
     if found and found.too_dear:
-        changes = ", ".join(f"{key}={value}" for key, value in found.too_dear[0].items())
+        changes = json.dumps(found.too_dear[0], ensure_ascii=False)
         yield (
-            f"On so many documents, the search passed over a costlier pipeline ({changes}). "
+            f"On so many documents, the search passed over a costlier pipeline: {changes}. "
             "To allow it more time and memory: --set search.budget=5."
         )
 
