@@ -107,9 +107,10 @@ def test_terms_scales_and_class_weights_are_those_of_one_machine(shards, changes
     assert spread_out.scores(texts) == pytest.approx(alone.scores(texts), abs=0.01)
 
 
-def test_ready_vectors_in_one_file_can_be_distributed(tmp_path):
+@pytest.mark.parametrize("labels", [2, 3])
+def test_ready_vectors_in_one_file_can_be_distributed(tmp_path, labels):
     random = np.random.default_rng(0)
-    lines = [f"{i % 3} {1 + i % 3}:{random.random():.2f} {10 + i % 7}:1" for i in range(90)]
+    lines = [f"{i % labels} {1 + i % 3}:{random.random():.2f} {10 + i % 7}:1" for i in range(90)]
     (path := tmp_path / "data.svm").write_text("\n".join(lines))
     alone, dataset = fitted(path, {})
     with connected(Pool()):

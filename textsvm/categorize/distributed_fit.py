@@ -28,7 +28,7 @@ from textsvm.features.selection import TermChooser, term_chooser
 from textsvm.features.terms import TermBlock
 from textsvm.features.vectors import VectorBlock
 from textsvm.features.weighting import Weighting, document_frequencies, weighting_from
-from textsvm.numerics.rows import Rows, from_mask, offsets
+from textsvm.numerics.rows import Rows, from_mask, offsets, stack
 from textsvm.runtime.progress import stage
 from textsvm.runtime.residents import Residents, pool, resident
 from textsvm.svm.linear.sharded_newton import ShardVectors, fit_sharded
@@ -76,8 +76,17 @@ def fit_distributed(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Lea
         members = Rows(offsets(sizes), np.zeros(0, np.uint32), np.zeros(0, np.float32), documents)
         factors = class_weights(settings.model, members, dataset.labels)
         costs = settings.model.C * (np.ones((len(sizes), 2)) if factors is None else factors)
-        fit = fit_sharded(parts, df > 0, costs, views, settings.model.tol)
-    scorer = LinearScorer.of(fit.weights, fit.bias)
+        # Of two labels that exclude each other, the second's SVM is usually the first's, negated.
+        is_binary = len(sizes) == 2 and not dataset.multilabel
+        mirrored = is_binary and views is None and np.array_equal(costs[0], costs[1, ::-1])
+        fit = fit_sharded(
+            parts, df > 0, costs[:1] if mirrored else costs, views, settings.model.tol
+        )
+    weights, bias = fit.weights, fit.bias
+    if mirrored:
+        weights = stack([weights, weights._replace(data=-weights.data)])
+        bias = np.append(bias, -bias)
+    scorer = LinearScorer.of(weights, bias)
     return Pipeline({name: block}, scorer), Learned(scorer, unconverged=fit.unconverged)
 
 

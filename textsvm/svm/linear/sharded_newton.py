@@ -40,14 +40,15 @@ class ShardVectors:
     rows: Rows
     #: A row for each label, which lists the shard's documents that have it.
     members: Rows
-    #: Where the solver stands, and each document's slack there times its sign, or 0 if it has none.
+    #: Where the solver stands.
     point: "_Point | None" = None
+    #: A row for each label: each document's slack there times its sign, or 0 if it has none.
     residuals: np.ndarray | None = None
 
 
 class _Point(NamedTuple):
     labels: np.ndarray
-    #: C for each label, shape (2, labels): for documents without it, and with it.
+    #: C for each label, shape (labels, 2): for documents without it, and with it.
     costs: np.ndarray
     #: The rising columns that any of the labels sees, and then the bias. Only these travel.
     columns: np.ndarray
@@ -75,7 +76,7 @@ def fit_sharded(
     with stage("Training", label_count) as advance:
         for labels in np.array_split(np.arange(label_count), -(-label_count // size)):
             columns, scales = _scales(used, views(labels) if views else None, len(labels))
-            start = _Point(labels, costs[labels].T.copy(), columns, np.zeros_like(scales))
+            start = _Point(labels, costs[labels], columns, np.zeros_like(scales))
             weights, steps[labels], converged = _solve(shards, start, scales, tol or TOLERANCE)
             bias[labels] = weights[-1]
             most = MAX_WEIGHTS // label_count
@@ -190,10 +191,14 @@ def _loss_and_slopes(shards: list[ShardVectors], _: None) -> tuple[np.ndarray, .
     assert point is not None
     weights = _widened(point.weights, point.columns)
     # Sums over millions of documents need double precision. Their results do not.
-    loss, (gradient, diagonal) = np.zeros(len(point.labels)), np.zeros((2, *weights.shape))
+    loss, (gradient, diagonal) = np.zeros(len(weights)), np.zeros((2, *weights.shape))
     for shard in shards:
-        _add_slopes(shard.rows, _residuals(shard, weights), point.costs, loss, gradient, diagonal)
-    return loss, *(each[point.columns].astype(np.float32) for each in (gradient, diagonal))
+        for place, residuals in enumerate(_residuals(shard, weights)):
+            costs = point.costs[place]
+            loss[place] += _add_slopes(
+                shard.rows, residuals, costs, gradient[place], diagonal[place]
+            )
+    return loss, _narrowed(gradient, point.columns), _narrowed(diagonal, point.columns)
 
 
 def _bend(shards: list[ShardVectors], direction: np.ndarray) -> tuple[np.ndarray]:
@@ -206,71 +211,63 @@ def _bend(shards: list[ShardVectors], direction: np.ndarray) -> tuple[np.ndarray
         residuals = shard.residuals
         if residuals is None:  # It has only just come from a lost worker.
             residuals = _residuals(shard, _widened(point.weights, point.columns))
-        _add_bend(shard.rows, residuals, point.costs, wide, product)
-    return (product[point.columns].astype(np.float32),)
+        for place in np.flatnonzero(wide.any(axis=1)):  # A label that has converged stays put.
+            _add_bend(shard.rows, residuals[place], point.costs[place], wide[place], product[place])
+    return (_narrowed(product, point.columns),)
 
 
 def _widened(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    wide = np.zeros((columns[-1] + 1, values.shape[1]), np.float32)
-    wide[columns] = values
+    """From the form that travels to a row for each label, with every column and then the bias."""
+    wide = np.zeros((values.shape[1], columns[-1] + 1), np.float32)
+    wide[:, columns] = values.T
     return wide
+
+
+def _narrowed(wide: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return wide[:, columns].T.astype(np.float32, order="C")
 
 
 def _residuals(shard: ShardVectors, weights: np.ndarray) -> np.ndarray:
     """They are kept in the shard, for the products with the Hessian that follow."""
     assert shard.point is not None
-    shard.residuals = np.full((shard.rows.height, weights.shape[1]), -1, np.float32)
-    for place, label in enumerate(shard.point.labels):
-        shard.residuals[shard.members.row(label)[0], place] = 1
-    _signs_to_residuals(shard.rows, weights, shard.residuals)
+    shard.residuals = np.full((len(weights), shard.rows.height), -1, np.float32)
+    for label, signs, own in zip(shard.point.labels, shard.residuals, weights, strict=True):
+        signs[shard.members.row(label)[0]] = 1
+        _signs_to_residuals(shard.rows, own, signs)
     return shard.residuals
 
 
 @vectorized
-def _multiply(rows: Rows, i: int, weights: np.ndarray, scores: np.ndarray) -> None:
-    for label in range(len(scores)):
-        scores[label] = weights[rows.width, label]
+def _score(rows: Rows, i: int, weights: np.ndarray) -> float:
+    score = weights[rows.width]
     for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
-        column, value = rows.indices[at], rows.data[at]
-        for label in range(len(scores)):
-            scores[label] += value * weights[column, label]
-
-
-@vectorized
-def _add_row(
-    rows: Rows, i: int, label: int, factor: float, squared: bool, sums: np.ndarray
-) -> None:
-    sums[rows.width, label] += factor
-    for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
-        value = rows.data[at]
-        sums[rows.indices[at], label] += factor * (value * value if squared else value)
+        score += rows.data[at] * weights[rows.indices[at]]
+    return score
 
 
 @vectorized
 def _signs_to_residuals(rows: Rows, weights: np.ndarray, signs: np.ndarray) -> None:
-    scores = np.empty(weights.shape[1], np.float32)
     for i in range(len(signs)):
-        _multiply(rows, i, weights, scores)
-        for label in range(len(scores)):
-            signs[i, label] *= max(1 - signs[i, label] * scores[label], 0)
+        signs[i] *= max(1 - signs[i] * _score(rows, i, weights), 0)
 
 
 @vectorized
 def _add_slopes(
-    rows: Rows,
-    residuals: np.ndarray,
-    costs: np.ndarray,
-    loss: np.ndarray,
-    gradient: np.ndarray,
-    diagonal: np.ndarray,
-) -> None:
-    for i in range(len(residuals)):
-        for label, residual in enumerate(residuals[i]):
-            if residual:
-                cost = costs[int(residual > 0), label]
-                loss[label] += cost * residual * residual
-                _add_row(rows, i, label, -2 * cost * residual, False, gradient)
-                _add_row(rows, i, label, 2 * cost, True, diagonal)
+    rows: Rows, residuals: np.ndarray, costs: np.ndarray, gradient: np.ndarray, diagonal: np.ndarray
+) -> float:
+    """Returns the loss."""
+    indptr, indices, data, bias = rows
+    loss = 0.0
+    for i in np.flatnonzero(residuals):
+        curvature = 2 * costs[int(residuals[i] > 0)]
+        slope = -curvature * residuals[i]
+        loss -= slope * residuals[i] / 2
+        gradient[bias] += slope
+        diagonal[bias] += curvature
+        for at in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            gradient[indices[at]] += slope * data[at]
+            diagonal[indices[at]] += curvature * data[at] * data[at]
+    return loss
 
 
 @vectorized
@@ -278,11 +275,9 @@ def _add_bend(
     rows: Rows, residuals: np.ndarray, costs: np.ndarray, direction: np.ndarray, product: np.ndarray
 ) -> None:
     """Only documents with some slack are in the Hessian, and near the optimum they are few."""
-    changes = np.empty(direction.shape[1], np.float32)
-    for i in range(len(residuals)):
-        if residuals[i].any():
-            _multiply(rows, i, direction, changes)
-        for label, residual in enumerate(residuals[i]):
-            if residual:
-                factor = 2 * costs[int(residual > 0), label] * changes[label]
-                _add_row(rows, i, label, factor, False, product)
+    indptr, indices, data, bias = rows
+    for i in np.flatnonzero(residuals):
+        factor = 2 * costs[int(residuals[i] > 0)] * _score(rows, i, direction)
+        product[bias] += factor
+        for at in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            product[indices[at]] += factor * data[at]
