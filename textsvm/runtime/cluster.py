@@ -133,16 +133,20 @@ def _require_libraries(expected: dict[str, str]) -> None:
 
 
 class _Parcel:
-    """Keeps Dask from looking inside an argument for tasks of its own."""
+    """Keeps Dask from looking inside a value.
+
+    It would search an argument for tasks of its own, and send a result's items one by one, which
+    takes minutes for a set of words.
+    """
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
 
-def _call(function: Callable[[Any, Any], Any], shared: _Parcel, item: _Parcel) -> Any:
+def _call(function: Callable[[Any, Any], Any], shared: _Parcel, item: _Parcel) -> _Parcel:
     libraries, content = shared.content
     _require_libraries(libraries)  # This worker may have joined after the first check.
-    return function(content, item.content)
+    return _Parcel(function(content, item.content))
 
 
 class _Task(NamedTuple):
@@ -236,7 +240,7 @@ class _Workers:
         stalled = 0
         while stalled < PATIENCE:
             try:
-                return task.result(timeout=_POLL)
+                return task.result(timeout=_POLL).content
             except (CancelledError, KilledWorker):
                 return residents.Lost()
             except TimeoutError:
@@ -261,6 +265,6 @@ def _result(client: "Client", address: str, future: "Future") -> Any:
     """Wait for as long as there is a worker."""
     while True:
         try:
-            return future.result(timeout=PATIENCE)
+            return future.result(timeout=PATIENCE).content
         except TimeoutError:
             _wait_for_a_worker(client, address)
