@@ -2,6 +2,7 @@
 
 import csv
 import json
+import lzma
 import os
 import re
 import tarfile
@@ -9,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,7 @@ class Unavailable(Exception):
 class Part:
     name: str
     texts: list[str]
-    #: A string for each text or, for Reuters, a list of them.
+    #: A string for each text or, for multi-label data, a list of them.
     labels: list[Any]
 
     def sample(self, size: int) -> "Part":
@@ -100,6 +102,17 @@ def newsgroups() -> Split:
     return Split("20 Newsgroups", **parts)
 
 
+@cache
+def depends() -> Split:
+    def part(name: str) -> Part:
+        with lzma.open(shared_data() / "depends" / f"{name}.jsonl.xz") as file:
+            records = list(map(orjson.loads, file))
+        texts, labels = ([record[key] for record in records] for key in ("text", "labels"))
+        return Part(f"depends-{name}", texts, labels)
+
+    return Split("Debian's dependencies", part("train"), part("test"))
+
+
 def _nltk_records() -> Iterator[tuple[str, list[tuple[str, str]]]]:
     if "NLTK_DATA" not in os.environ:
         raise Unavailable("set NLTK_DATA to a folder with NLTK's corpora, unpacked")
@@ -160,6 +173,72 @@ def generated(documents: int, labels: int = 20) -> Split:
 
     parts = part("train", documents, 1), part("test", documents // 2, 2)
     return Split(f"{documents:,} generated", *parts)
+
+
+def generate_tagged(documents: int, labels: int, seed: int = 0) -> Iterator[tuple[str, list[str]]]:
+    """Texts of 30 words with up to three labels each, as short listings in a catalogue have.
+
+    Labels come in families of 50, and a text's are of one family. Each label is first in equally
+    many texts, so that all occur; the other two are mostly the family's commonest. A fifth of the
+    words are the labels' own, a fifth the family's, and the rest follow Zipf's law.
+    """
+    chance, fixed = np.random.default_rng(seed), np.random.default_rng(0)
+    of_label = fixed.integers(500, 500 + 2 * labels, (labels, 6))
+    of_family = fixed.integers(500, 500 + labels // 5, (labels // 50, 30))
+    spelled = _Spelled()
+    firsts = chance.permutation(max(documents, labels))[:documents] % labels
+    for first in np.array_split(firsts[:, None], 1 + documents // 5000):
+        size, family = len(first), first // 50
+        tags = np.hstack([first, 50 * family + (51 ** chance.random((size, 2))).astype(int) - 1])
+        own = of_label[np.tile(tags, 2), chance.integers(6, size=(size, 6))]
+        shared = of_family[family, chance.integers(30, size=(size, 6))]
+        others = (30 * chance.pareto(0.7, (size, 18))).clip(max=1e12).astype(np.int64)
+        words = chance.permuted(np.hstack([own, shared, others]), axis=1)
+        for text, row in zip(words.tolist(), tags.tolist(), strict=True):
+            yield " ".join(map(spelled.__getitem__, text)), [f"tag{n}" for n in sorted(set(row))]
+
+
+def remix_posts(documents: int, seed: int = 0) -> Iterator[tuple[str, str]]:
+    """Texts of about 1 kB, each with a newsgroup, made of runs of ten words of the training posts.
+
+    Half the runs are from the text's own group, and half from any.
+    """
+    runs, groups = _runs_of_posts()
+    names, starts, sizes = np.unique(groups, return_index=True, return_counts=True)
+    chance = np.random.default_rng(seed)
+    for done in range(0, documents, 5000):
+        classes = chance.integers(len(names), size=min(5000, documents - done))
+        lengths = chance.integers(4, 28, len(classes))
+        owners = np.repeat(classes, lengths)
+        own = starts[owners] + chance.integers(sizes[owners])
+        anywhere = chance.integers(len(runs), size=len(own))
+        drawn = runs[np.where(chance.random(len(own)) < 0.5, own, anywhere)].tolist()
+        spans = pairwise([0, *lengths.cumsum().tolist()])
+        for name, (start, stop) in zip(names[classes].tolist(), spans, strict=True):
+            yield " ".join(drawn[start:stop]), name
+
+
+def remixed_files(documents: int) -> Path:
+    """A pattern for so many remixed posts, in files of 50,000 that corpora of all sizes share."""
+    folder = CACHE / f"posts-{documents}"
+    for shard in range(documents // 50_000):
+        file = write_jsonl(f"posts-{shard}", remix_posts(50_000, shard))
+        if not (link := folder / file.name).exists():
+            folder.mkdir(exist_ok=True)
+            link.hardlink_to(file)
+    return folder / "*.jsonl"
+
+
+@cache
+def _runs_of_posts() -> tuple[np.ndarray, np.ndarray]:
+    """The runs in the order of their groups, and each one's group."""
+    posts, runs, groups = newsgroups().train, [], []
+    for group, text in sorted(zip(posts.labels, posts.texts, strict=True)):
+        words = text.split()
+        own = [" ".join(words[start : start + 10]) for start in range(0, len(words), 10)]
+        runs += own
+        groups += [group] * len(own)
+    return np.array(runs, object), np.array(groups)
 
 
 def write_jsonl(name: str, records: Iterator[tuple[str, Any]]) -> Path:

@@ -1,44 +1,35 @@
-"""Many documents, and many labels."""
+"""Many documents, on one machine."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from benchmarks.corpora import generate, write_jsonl
-from benchmarks.harness import Cost, Row, job, python
-from benchmarks.jobs.pipeline import PEER, PEER_SCRIPT, train_and_predict
+from benchmarks.corpora import newsgroups, remix_posts, remixed_files, write_jsonl
+from benchmarks.harness import Cost, Row, job, python, textsvm
+from benchmarks.jobs.pipeline import PEER, PEER_SCRIPT
 
-
-def _file(documents: int, labels: int) -> Path:
-    return write_jsonl(f"scale-{documents}-{labels}", generate(documents, labels))
+_PEER_SAMPLE = 20_000
 
 
 @job
-def million() -> Iterator[Row]:
+def million(documents: int = 1_000_000) -> Iterator[Row]:
     """A million documents.
 
-    Whole processes with the classic pipeline, on generated texts of about 1 kB in 100 labels.
-    The goals: training in 4 GB, predicting in 500 MB, and at most twelve times the time for ten
-    times the documents. The peer trains on the smaller file, and predicts only 200 documents. For
-    the million its time is ten times that, a lower bound: a real run had not ended in 12 minutes.
+    Whole processes, on texts of about 1 kB in 20 labels, made of runs of words from the training
+    posts of 20 Newsgroups. The goals: training on words alone in 4 GB and 60 s, and predicting in
+    500 MB. The peer is timed on 20,000 documents and scaled, which flatters it: its time grows
+    faster than the corpus does.
     """
-    tenth, whole = _file(100_000, 100), _file(1_000_000, 100)
-    peer = python(PEER_SCRIPT, tenth, _file(200, 100), repeat=1)
-    small, predicting = train_and_predict(tenth, tenth, "--config=classic", repeat=1)
-    yield Row("`train`", "100,000 generated", small, PEER, peer, 2)
-    yield Row("`predict`", "100,000 generated", predicting)
-    large, predicting = train_and_predict(whole, whole, "--config=classic", repeat=1)
-    growth = f"{large.seconds / small.seconds:.1f} times the time of a tenth"
-    yield Row("`train`", "1,000,000 generated", large, PEER, Cost(10 * peer.seconds), 6, growth)
-    yield Row("`predict`", "1,000,000 generated", predicting)
-
-
-@job
-def many_labels() -> Iterator[Row]:
-    """5,000 labels.
-
-    Whole processes with the classic pipeline, on 25,000 generated texts.
-    """
-    path = _file(25_000, 5000)
-    training, predicting = train_and_predict(path, path, "--config=classic", repeat=1)
-    yield Row("`train`", "5,000 labels", training)
-    yield Row("`predict`", "5,000 labels", predicting)
+    files, data = remixed_files(documents), f"{documents:,} remixed posts"
+    sample = write_jsonl("posts-sample", remix_posts(_PEER_SAMPLE))
+    peer = python(PEER_SCRIPT, sample, newsgroups().test.sample(200).jsonl(), repeat=1)
+    scaled = Cost(peer.seconds * documents / _PEER_SAMPLE)
+    with TemporaryDirectory() as folder:
+        model = Path(folder) / "model.tsvm"
+        for name, option in (
+            ("`classic`", "--config=classic"),
+            ("`auto`, words alone", "--set=meaning.encoder=none"),
+        ):
+            cost = textsvm("train", files, "-o", model, option, repeat=1)
+            yield Row(f"`train`, {name}", data, cost, f"{PEER} (scaled)", scaled, 6)
+        yield Row("`predict`", data, textsvm("predict", model, files, "-o", "out.csv", repeat=1))
