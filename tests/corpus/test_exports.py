@@ -99,6 +99,7 @@ def test_spark_s_parts_have_no_header(save, read, tmp_path):
 def test_several_sources_are_one_corpus(save, read):
     table, folder = save("a.csv", "text,label\none,a\n"), save("more/b/1.txt", "two").parents[1]
     assert read([table, folder]).labels == [("a",), ("b",)]
+    assert "empty.csv: there are no documents" in read([table, save("empty.csv", "")]).notices
     with pytest.raises(DataError, match="given twice"):
         read([table, table])
 

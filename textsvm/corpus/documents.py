@@ -224,11 +224,13 @@ class _Documents:
                 f"{quoted(self.columns.labels)}. Fill them in, or name others with --text and "
                 "--label."
             )
+        # Self-training may yet learn from the rows without a label.
+        training = self.options.purpose == "train"
         notices = [
             f"{name}: {done} {counted(len(places), unit)} without {what} ({unit} {some(places)})."
             for done, what, places in (
-                ("left out" if self.options.purpose == "train" else "kept", "text", textless),
-                ("left out", "a label", unlabelled),
+                ("left out" if training else "kept", "text", textless),
+                ("found" if training else "left out", "a label", unlabelled),
             )
             if places
         ]

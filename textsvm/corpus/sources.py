@@ -84,6 +84,8 @@ class _File:
     path: Path
     #: The folders on the way to it that the source did not name, which may be partitions.
     folders: tuple[str, ...] = ()
+    #: Whether the user named it. Spark writes empty parts, but a named file should hold rows.
+    named: bool = False
 
 
 def _parts(name: str, options: ReadOptions, notices: list[str]) -> Sequence[Corpus | _File]:
@@ -94,7 +96,7 @@ def _parts(name: str, options: ReadOptions, notices: list[str]) -> Sequence[Corp
         return [replace(corpus, name=name)]
     paths = source_paths(name)
     if not paths or (paths == [Path(name)] and not paths[0].is_dir()):
-        return [_File(Path(name))]
+        return [_File(Path(name), named=True)]
     if not any(map(Path.is_dir, paths)):
         return [_File(path, path.parent.parts) for path in paths if not is_bookkeeping(path.name)]
     parts: list[Corpus | _File] = []
@@ -126,7 +128,9 @@ def _joined(
     for part in parts:
         if isinstance(part, _File):
             short = part.path.absolute().relative_to(top).as_posix() if alike else part.path.name
-            part = _open(part, options, f"{short}:" if len(parts) > 1 else "")
+            file, part = part, _open(part, options, f"{short}:" if len(parts) > 1 else "")
+            if file.named and not part.shards and len(parts) > 1:
+                notices.append(f"{file.path}: there are no documents in it.")
         if part.shards:
             _check_extras(part, options)
         if len(parts) == 1:
