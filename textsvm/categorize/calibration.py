@@ -42,7 +42,9 @@ class Calibration:
 
     def confidence(self, margins: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The probability that each document's whole answer is right."""
-        probabilities = self.probabilities(margins)
+        return self.confidence_from(self.probabilities(margins), chosen)
+
+    def confidence_from(self, probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         if self.multilabel:
             rightly_left_out = 1 if self.exclusive else 1 - probabilities
             return np.where(chosen, probabilities, rightly_left_out).prod(axis=1)

@@ -139,12 +139,22 @@ class Model:
             return probabilities
         return doubted(probabilities, strangeness, 0 if self.multilabel else 1 / len(self.labels))
 
-    def needs_review(self, scores: Scores, strangeness: np.ndarray | None = None) -> np.ndarray:
-        """Whether each answer is unsure. Without probabilities, none can be called sure."""
+    def needs_review(
+        self,
+        scores: Scores,
+        strangeness: np.ndarray | None = None,
+        probabilities: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Whether each answer is unsure. Without a calibration, none can be called sure.
+
+        A caller that has the `probabilities` can save their being worked out again.
+        """
         if self.calibration is None:
             return np.ones(len(scores), bool)
-        margins, chosen = self.rule.margins(scores), self.rule.decide(scores)
-        unsure = self.calibration.confidence(margins, chosen) < self.cutoff
+        if probabilities is None:
+            probabilities = self.probabilities(scores)
+        confidence = self.calibration.confidence_from(probabilities, self.rule.decide(scores))
+        unsure = confidence < self.cutoff
         return unsure if strangeness is None else unsure | (strangeness > 0)
 
     def answer_levels(

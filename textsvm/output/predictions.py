@@ -98,7 +98,7 @@ def predict_batch(batch: Batch, request: Request) -> Predictions:
         confidences=by_document(_rounded(confidences[rows, places])),
         best_labels=[model.labels[label] for label in best_labels],
         best_confidences=_rounded(confidences[best]),
-        needs_review=model.needs_review(scores, strangeness).tolist(),
+        needs_review=model.needs_review(scores, strangeness, confidences).tolist(),
         unfamiliar=assessed.unfamiliar.tolist(),
         levels=model.answer_levels(scores, strangeness) if model.levels else [],
         explanations=explanations,

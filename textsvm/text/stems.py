@@ -7,11 +7,12 @@ only about words that it has never seen.
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 
 from textsvm.text.ngrams import UNKNOWN
+from textsvm.text.tokens import encode_words
+from textsvm.text.word_table import ABSENT, WordTable
 
 
 def stem_words(words: list[str], language: str) -> list[str]:
@@ -34,11 +35,13 @@ class Lexicon:
     def numbers(self, words: list[str]) -> np.ndarray:
         """Each word's stem by its number, or `UNKNOWN`."""
         if self.language == "none":
-            return _look_up(self._by_stem, words)
-        numbers = _look_up(self._by_word, words)
+            return self._table.numbers(words).view(np.uint32)  # `ABSENT` becomes `UNKNOWN`.
+        places = self._table.numbers(words)
+        numbers, known = np.full(len(words), UNKNOWN, np.uint32), places != ABSENT
+        numbers[known] = self.stem_of_word[places[known]]
         if unseen := np.flatnonzero(numbers == UNKNOWN).tolist():
             stems = stem_words([words[i] for i in unseen], self.language)
-            numbers[unseen] = _look_up(self._by_stem, stems)
+            numbers[unseen] = [self._by_stem.get(stem, UNKNOWN) for stem in stems]
         return numbers
 
     @cached_property
@@ -51,8 +54,8 @@ class Lexicon:
         }
 
     @cached_property
-    def _by_word(self) -> dict[str, int]:
-        return dict(zip(self.words, self.stem_of_word.tolist(), strict=True))
+    def _table(self) -> WordTable:
+        return WordTable.of(encode_words(self.stems if self.language == "none" else self.words))
 
     @cached_property
     def _by_stem(self) -> dict[str, int]:
@@ -60,7 +63,8 @@ class Lexicon:
 
         So the unseen `internationally`, now `internat`, joins the known `international`.
         """
-        numbers = {stem: self._by_word[word] for word, stem in self.restemmed.items()}
+        old = self.stem_of_word[self._table.numbers(list(self.restemmed))].tolist()
+        numbers = dict(zip(self.restemmed.values(), old, strict=True))
         numbers.update(zip(self.stems, range(len(self.stems)), strict=True))
         return numbers
 
@@ -73,7 +77,3 @@ def learn_lexicon(words: list[str], language: str) -> tuple[Lexicon, np.ndarray]
     stems = stem_words(words, language)
     numbers = np.array([distinct.setdefault(stem, len(distinct)) for stem in stems], np.uint32)
     return Lexicon(list(distinct), language, words, numbers), numbers
-
-
-def _look_up(numbers: dict[str, int], words: list[str]) -> np.ndarray:
-    return np.fromiter(map(numbers.get, words, repeat(UNKNOWN)), np.uint32, len(words))
