@@ -14,12 +14,12 @@ from benchmarks import strangers
 from benchmarks.corpora import banking, newsgroups
 from textsvm.categorize.familiarity_cuts import learn_familiarity
 
-#: Constants under `textsvm.categorize`, and the values to try for each.
+#: Constants of `familiarity_cuts.py`, and the values to try for each.
 TRIALS = {
-    "familiarity.NEARNESS_WEIGHT": (0, 1.5, 3.5, 6),
-    "familiarity.WORDING_WEIGHT": (0, 1.5, 2.5, 4),
-    "familiarity_cuts.LABEL_ALLOWANCE": (0.5, 0.75, 1),
-    "familiarity_cuts.MARKED_BY_WORDS": (0.001, 0.02),
+    "NEARNESS_WEIGHT": (0, 1.5, 3.5, 6),
+    "WORDING_WEIGHT": (0, 1.5, 2.5, 4),
+    "LABEL_ALLOWANCE": (0.5, 0.75, 1),
+    "MARKED_BY_WORDS": (0.001, 0.02),
 }
 #: Which labels are left out. The job `strangers` has another seed.
 SEEDS = (1, 2, 3)
@@ -38,7 +38,7 @@ def measure(kind: str, seed: int) -> dict[str, list[float]]:
     found = {}
     for name, values in TRIALS.items():
         for value in values:
-            with patch(f"textsvm.categorize.{name}", value):
+            with patch(f"textsvm.categorize.familiarity_cuts.{name}", value):
                 checks, _ = learn_familiarity(*learned.call_args.args, **learned.call_args.kwargs)
                 tried = replace(model, familiarity=checks)
                 fits = [strangers.fit_and_probability(tried, t)[0] for t in (usual, others, lines)]
@@ -53,4 +53,4 @@ if __name__ == "__main__":
         draws = [measure(kind, seed) for seed in SEEDS]
         for trial in draws[0]:
             shares = np.mean([draw[trial] for draw in draws], axis=0)
-            print(f"  {trial:<44} {shares[0]:.3f} {shares[1]:.3f}", flush=True)
+            print(f"  {trial:<26} {shares[0]:.3f} {shares[1]:.3f}", flush=True)

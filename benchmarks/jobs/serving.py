@@ -19,7 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import strangers
 from benchmarks.corpora import CACHE, Unavailable, banking
-from benchmarks.harness import Cost, Row, job, peer_interpreter, peer_python, timed
+from benchmarks.harness import Cost, Row, job, peer_interpreter, peer_python
 
 HERE = Path(__file__).parents[1]
 CLIENTS, SECONDS, PEER_SECONDS = 32, 60, 10
@@ -146,14 +146,14 @@ def openapi() -> Iterator[Row]:
         with running(sys.executable, "-m", "textsvm", "serve", path, "--port=0") as server:
             command = [str(program), "run", f"{server.address}/openapi.json", f"--checks={checks}"]
             command += ["--max-examples=500", "--seed=0"]
-            cost = timed(lambda: subprocess.run(command, cwd=folder, capture_output=True), 1)
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             statuses = _statuses(server)
-    if failed := cost.result.returncode:
-        print(cost.result.stdout.decode(), file=sys.stderr)
+    if done.returncode:
+        print(done.stdout, file=sys.stderr)
     counts = ", ".join(f"{count:,} of {status}" for status, count in sorted(statuses.items()))
-    outcome = "a check failed" if failed else "all checks passed"
+    outcome = "a check failed" if done.returncode else "all checks passed"
     note = f"answers: {counts}; {outcome}; goal: no 500{', missed' if statuses['500'] else ''}"
-    yield Row("Schemathesis", "`POST /predict`", cost, note=note)
+    yield Row("Schemathesis", "`POST /predict`", note=note)
 
 
 def _statuses(server: Server) -> Counter[str]:

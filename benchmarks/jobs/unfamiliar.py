@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from benchmarks import strangers as strange
 from benchmarks.corpora import Part, banking, newsgroups, reuters
-from benchmarks.harness import Cost, Row, job, timed
+from benchmarks.harness import Row, job
 from textsvm import TextClassifier
 from textsvm.categorize.model import Model
 
@@ -23,7 +22,7 @@ def strangers() -> Iterator[Row]:
     """Unfamiliar documents.
 
     `auto` is trained on Banking77 without a quarter of its labels; figures are means of three such
-    draws, and times are of `fit`. Usual documents are the test queries of the other labels.
+    draws. Usual documents are the test queries of the other labels.
     *Marked* is by the model's own cut. *At 5%*, the cut is moved to mark just 5% of the usual ones,
     as is that of the best probability. Other languages are 600 runs of 12 words from NLTK's `udhr`,
     in twelve languages. Posts are 300 from the test part of 20 Newsgroups.
@@ -33,8 +32,7 @@ def strangers() -> Iterator[Row]:
         draws = []
         for seed in _SEEDS:
             known = train.take(np.flatnonzero(~strange.is_left_out(train, seed)))
-            cost = timed(partial(strange.fit, kind, known), 1)
-            draws.append(_shares_caught(cost.result.model_, seed))
+            draws.append(_shares_caught(strange.fit(kind, known).model_, seed))
         for name in draws[0]:
             marked, ours, plain = np.mean([draw[name] for draw in draws], axis=0)
             goal = plain + (1 - plain) / 5 if name == _LEFT_OUT else 0.95
@@ -43,7 +41,7 @@ def strangers() -> Iterator[Row]:
                 f"goal: {goal:.1%}{_missed(ours < goal)}"
             )
             note = f"{marked:.1%} marked; {'goal: about 5%' if name == _USUAL else outcome}"
-            yield Row(kind, name, cost, note=note)
+            yield Row(kind, name, note=note)
 
 
 def _shares_caught(model: Model, seed: int) -> dict[str, list[float]]:
@@ -74,23 +72,23 @@ def drift() -> Iterator[Row]:
     """The drift notice.
 
     `auto` is given 20 seeded samples of 300 test documents: as they are, and with a tenth replaced
-    by the strangers of the job `strangers`. The time is of `predict_frame` on one sample.
+    by the strangers of the job `strangers`.
     """
     queries, stories = banking(), reuters()
     models = [(kind, queries, strange.banking_model(kind)) for kind in strange.KINDS]
     models.append(("Words alone", stories, strange.fit("Words alone", stories.train)))
     mixed_in = {"other languages": strange.other_languages(), "posts": _posts()}
     for kind, split, model in models:
-        notices, cost = _notices(model, split.test, [])
+        notices = _notices(model, split.test, [])
         note = f"silent on {_SAMPLES - notices} of {_SAMPLES}; goal: 19{_missed(notices > 1)}"
-        yield Row(kind, split.name, cost, note=note)
+        yield Row(kind, split.name, note=note)
         for name, texts in mixed_in.items():
-            notices, cost = _notices(model, split.test, texts)
+            notices = _notices(model, split.test, texts)
             note = f"speaks on {notices} of {_SAMPLES}; goal: 19{_missed(notices < 19)}"
-            yield Row(kind, f"{split.name}, a tenth {name}", cost, note=note)
+            yield Row(kind, f"{split.name}, a tenth {name}", note=note)
 
 
-def _notices(model: TextClassifier, test: Part, others: list[str]) -> tuple[int, Cost]:
+def _notices(model: TextClassifier, test: Part, others: list[str]) -> int:
     """On how many samples the notice is given, with a tenth from `others` if there are any."""
     chance, replaced = np.random.default_rng(0), _SAMPLE_SIZE // 10 if others else 0
     with warnings.catch_warnings(record=True) as given:
@@ -98,8 +96,8 @@ def _notices(model: TextClassifier, test: Part, others: list[str]) -> tuple[int,
         for _ in range(_SAMPLES):
             texts = test.take(chance.permutation(len(test.texts))[replaced:_SAMPLE_SIZE]).texts
             texts += [others[i] for i in chance.permutation(len(others))[:replaced]]
-            cost = timed(partial(model.predict_frame, texts), 1)
-    return sum("differ from the training data" in str(each.message) for each in given), cost
+            model.predict_frame(texts)
+    return sum("differ from the training data" in str(each.message) for each in given)
 
 
 def _missed(is_missed: bool) -> str:

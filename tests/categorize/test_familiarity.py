@@ -99,6 +99,11 @@ def test_a_model_that_abstains_gives_strangers_no_label(tickets):
     ]
 
 
+def test_one_new_word_does_not_mark_a_text_where_training_met_none(tickets):
+    model = TextClassifier({}).fit(*tickets).model_
+    assert not model.assess(["refund my invoice"]).unfamiliar[0]
+
+
 def test_without_validation_the_words_still_tell(tickets):
     model = TextClassifier({"validation": {"folds": "none"}}).fit(*tickets).model_
     marks = model.assess([tickets[0][0], "refund für meine alte Karte"]).unfamiliar

@@ -23,9 +23,6 @@ from textsvm.numerics.rows import checked
 
 #: The share of usual documents that are marked.
 MARKED = 0.05
-#: How much the two other signs of fit count beside a score, as `Evidence` has them.
-#: `python -m benchmarks.familiarity_constants` compares other values.
-NEARNESS_WEIGHT, WORDING_WEIGHT = 3.5, 2.5
 #: One typing error in three words is no sign of anything. So a document's share of unknown words
 #: is worked out as if it had this many more words of the usual kind.
 _ADDED_WORDS = 5
@@ -72,22 +69,24 @@ class Evidence(NamedTuple):
             wording=1 - counts.new_to_label / (counts.words + _ADDED_WORDS) if counts else missing,
         )
 
-    def fit(self, usual: np.ndarray) -> np.ndarray:
+    def fit(self, usual: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """About 0 for a document with the `usual` signs, and lower for one that fits less."""
         above = np.array(self, np.float64) - usual
         above[np.isnan(above)] = 0
-        return above[0] + NEARNESS_WEIGHT * above[1] + WORDING_WEIGHT * above[2]
+        return (weights[:, None] * above).sum(axis=0)
 
 
 @dataclass(frozen=True)
 class FitCheck:
     #: What documents are held against: a row for each sign of `Evidence`, a column for each label.
     usual: np.ndarray
+    #: How much each sign counts.
+    weights: np.ndarray
     cut: float
     far_cut: float
 
     def fit(self, evidence: Evidence, labels: np.ndarray) -> np.ndarray:
-        return evidence.fit(self.usual[:, labels])
+        return evidence.fit(self.usual[:, labels], self.weights)
 
     def strangeness(self, evidence: Evidence, labels: np.ndarray) -> np.ndarray:
         return _graded(self.cut - self.fit(evidence, labels), self.cut - self.far_cut)
@@ -120,7 +119,8 @@ class Familiarity:
             arrays["word_cuts"] = np.array([words.cut, words.far_cut])
             arrays |= words.known.arrays() | {"word_check": np.array(numbers, np.float64)}
         if fit := self.fit:
-            arrays |= {"usual": fit.usual, "fit_cuts": np.array([fit.cut, fit.far_cut])}
+            arrays |= {"usual": fit.usual, "weights": fit.weights}
+            arrays["fit_cuts"] = np.array([fit.cut, fit.far_cut])
         return arrays
 
     @classmethod
@@ -139,8 +139,13 @@ class Familiarity:
             )
         if "fit_cuts" in arrays:
             cut, far_cut = checked(arrays["fit_cuts"], np.float64, 2).tolist()
-            usual = checked(arrays["usual"], np.float32, len(Evidence._fields), labels)
-            fit = FitCheck(usual, cut=cut, far_cut=far_cut)
+            signs = len(Evidence._fields)
+            fit = FitCheck(
+                usual=checked(arrays["usual"], np.float32, signs, labels),
+                weights=checked(arrays["weights"], np.float64, signs),
+                cut=cut,
+                far_cut=far_cut,
+            )
         return cls(words, fit)
 
 

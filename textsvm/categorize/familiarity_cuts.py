@@ -24,6 +24,8 @@ from textsvm.categorize.splits import ValidationPlan
 from textsvm.config import Settings
 from textsvm.evaluation.folds import Split, splits_of
 
+#: How much the two other signs of `Evidence` count beside a score.
+NEARNESS_WEIGHT, WORDING_WEIGHT = 3.5, 2.5
 #: The least share of usual documents that the check of words may mark.
 MARKED_BY_WORDS = 0.005
 #: The share of usual documents that lie beyond a check's far cut.
@@ -155,11 +157,16 @@ def _fit_check(
 ) -> tuple[FitCheck, np.ndarray]:
     """The check that brings the documents already `marked` up to 5%, and all that then are."""
     usual, of_others = zip(*(_label_means(sign, best, labels) for sign in evidence), strict=True)
-    fit = evidence.fit(np.array(of_others))
+    # A sign counts only if held-out documents show how it varies. Among texts that were made from
+    # templates, no word is ever new, and a single one would then mark a document.
+    has_nearness = np.isfinite(evidence.nearness).any()
+    has_wording = (evidence.wording < 1).mean() > MARKED
+    weights = np.array([1, NEARNESS_WEIGHT * has_nearness, WORDING_WEIGHT * has_wording])
+    fit = evidence.fit(np.array(of_others), weights)
     left = max(int(MARKED * len(fit)) - np.count_nonzero(marked), 0)
     cut = np.sort(fit[~marked])[left] if left < np.count_nonzero(~marked) else fit.min()
     far_cut = np.sort(fit)[int(_FAR * len(fit))]
-    check = FitCheck(np.array(usual), cut=float(cut), far_cut=float(far_cut))
+    check = FitCheck(np.array(usual), weights, cut=float(cut), far_cut=float(far_cut))
     return check, marked | (fit < cut)
 
 
