@@ -75,6 +75,7 @@ class ExplanationRecord(BaseModel):
     words: float = Field(description="What all terms and other columns add.")
     meaning: float = Field(description="What the sentence vector adds.")
     neighbours: list[dict[str, Any]] = Field(description="The nearest training documents.")
+    removals: list[tuple[str, float]] = Field(description="Empty: only `predict` works these out.")
 
 
 class PredictionRecord(BaseModel):
