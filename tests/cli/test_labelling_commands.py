@@ -213,3 +213,32 @@ def test_label_columns_that_nest_go_out_as_paths_and_come_back_as_levels(textsvm
     model = load_model("m.tsvm")
     assert model.levels.names == ("Area", "Team")
     assert model.labels == ("Shop > billing", "Shop > shipping", "Site > login", "Site > speed")
+
+
+def test_a_mended_or_cleared_text_keeps_its_row_while_the_numbers_hold(textsvm, table):
+    textsvm("suggest raw.csv -n 30 -o one.csv")
+    sheet = fill("one.csv", table)
+    expected = answers("raw.csv", "one.csv")
+    sheet.loc[0, "Message"] += " (asked twice)"
+    sheet.loc[1, "Message"] = None
+    save(sheet, "one.csv")
+    assert answers("raw.csv", "one.csv") == expected
+
+    save(load("raw.csv")[::-1], "raw.csv")
+    found = answers("raw.csv", "one.csv")
+    assert len(found) == 28
+    assert found.items() <= expected.items()
+    save(sheet[["id", "label"]], "bare.csv")
+    pool = Pool.open(["raw.csv", "bare.csv"], load_config({}))
+    assert "row numbers" in pool.notices[-1]
+    assert len(pool.answers()) == 30  # The priorities are still no labels.
+
+
+def test_an_audit_overrules_the_answer_that_it_corrects_in_any_order(textsvm, table):
+    assert "all of: raw.csv one.csv" in textsvm("suggest raw.csv -n 30 -o one.csv").stdout
+    fill("one.csv", table)
+    textsvm("audit raw.csv one.csv -o check.csv")
+    sheet = load("check.csv")
+    sheet.loc[0, "label"] = "sales"
+    save(sheet, "check.csv")
+    assert answers("check.csv", "one.csv", "raw.csv")[sheet.Message[0]] == ("sales",)

@@ -1,5 +1,6 @@
 """`textsvm suggest` and `textsvm audit`."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,7 +73,7 @@ def suggest(count: int, output: Path, **arguments: Any) -> None:
     reasons = Counter(row.reason for row in rows).most_common()
     fact("Picked", f"{len(rows):,} rows" + "".join(f", {n:,} {reason}" for reason, n in reasons))
     fact("Saved", output)
-    fact("Next", "fill in the labels, and give the file after the others to suggest or train")
+    _say_next("fill in the labels", arguments["data"], output)
 
 
 @click.command(short_help="Find the labels that are likely to be wrong.")
@@ -95,6 +96,15 @@ def audit(output: Path, **arguments: Any) -> None:
     _describe_pool(pool, done)
     _describe_audit(found)
     fact("Saved", output)
+    _say_next("correct the wrong labels", arguments["data"], output)
+
+
+def _say_next(task: str, data: tuple[str, ...], output: Path) -> None:
+    """A worksheet holds only its own answers, so the next command needs the earlier ones too."""
+    from textsvm.cli.describe import fact
+
+    files = shlex.join([*data, str(output)])
+    fact("Next", f"{task}, and give suggest, audit or train all of: {files}")
 
 
 def _open_pool(

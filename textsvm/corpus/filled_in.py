@@ -1,6 +1,7 @@
 """The worksheets that `suggest` and `audit` write, as they come back filled in."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ AUDITED = "audited_label"
 NO_LABEL = "(none)"
 #: Texts are compared by this many letters and digits, as a spreadsheet may cut a long one.
 _COMPARED = 2000
+#: Row numbers are trusted if this share of a worksheet's texts are still found at theirs.
+_STILL_IN_PLACE = 0.9
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,8 @@ class FilledSheet:
                 if labels is None or (audited and same_labels(labels, before[i])):
                     continue
                 text = "\n".join(as_text(cells[i]) for cells in parts)
-                id = ids[i].strip()
-                filled.append(
-                    FilledRow(id, text if all(text_columns) else None, labels, chunk.places[i])
-                )
+                shown = text if all(text_columns) and text.strip() else None
+                filled.append(FilledRow(ids[i].strip(), shown, labels, chunk.places[i]))
         return filled
 
     def _is_ours(self, columns: Sequence[str | None]) -> bool:
@@ -127,8 +128,8 @@ def same_labels(one: Iterable[str], other: Iterable[str] | None) -> bool:
 class RowFinder:
     """Finds a worksheet's rows in the original.
 
-    An id alone is trusted only if it is the file's own. A row's number is not: the original may
-    have been sorted or added to since, and the label would land on another document.
+    The original may have been sorted or added to since, and a row's number would then put the label
+    on another document. So the text decides, and the id only among copies or where no text fits.
     """
 
     def __init__(self, name: str, ids: Sequence[str], texts: Sequence[str], own_ids: bool) -> None:
@@ -144,8 +145,15 @@ class RowFinder:
         """The labels for each row of the original."""
         found: dict[int, tuple[str, ...]] = {}
         lost = []
+        checks = [bool(self._with_id_and_text(each)) for each in filled if each.text is not None]
+        ids_hold = self._own_ids or sum(checks) >= _STILL_IN_PLACE * len(checks)
+        if filled and not checks and not self._own_ids:
+            notices.append(
+                f"{sheet}: it has no texts, so its ids were taken as row numbers of {self._name}. "
+                "That is right only if no row there has moved."
+            )
         for answer in filled:
-            if not (rows := self._rows(answer)):
+            if not (rows := self._rows(answer, ids_hold)):
                 lost.append(answer.place)
                 continue
             row = next((row for row in rows if row not in found), rows[0])
@@ -163,13 +171,17 @@ class RowFinder:
             notices.append(f"{sheet}: left out {what} that {self._name} does not have.")
         return found
 
-    def _rows(self, answer: FilledRow) -> list[int]:
-        same_id = self._by_id.get(_id_key(answer.id), [])
+    def _with_id_and_text(self, answer: FilledRow) -> list[int]:
+        same_id, text = self._by_id.get(_id_key(answer.id), []), _text_key(answer.text or "")
+        return [row for row in same_id if _text_key(self._texts[row]) == text]
+
+    def _rows(self, answer: FilledRow, ids_hold: bool) -> list[int]:
+        same_id = self._by_id.get(_id_key(answer.id), []) if ids_hold else []
         if answer.text is None:
             return same_id if len(same_id) == 1 else []
-        text = _text_key(answer.text)
-        if both := [row for row in same_id if _text_key(self._texts[row]) == text]:
+        if both := self._with_id_and_text(answer):
             return both
+        text = _text_key(answer.text)
         if not self._by_text:
             for row, each in enumerate(self._texts):
                 self._by_text[_text_key(each)].append(row)
@@ -177,7 +189,7 @@ class RowFinder:
             return self._by_text[text]
         # Someone mended the text. Ids such as 1, 2, 3 could also be those of quite another file.
         mended = [row for row in same_id if _resemble(answer.text, self._texts[row])]
-        return mended if self._own_ids and len(mended) == 1 else []
+        return mended if len(mended) == 1 else []
 
 
 def _id_key(id: str) -> str:
@@ -186,7 +198,8 @@ def _id_key(id: str) -> str:
 
 
 def _text_key(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text[: 5 * _COMPARED].casefold())[:_COMPARED] or text.strip("' ")
+    start = unicodedata.normalize("NFC", text[: 5 * _COMPARED].casefold())
+    return re.sub(r"[\W_]+", "", start)[:_COMPARED] or text.strip("' ")
 
 
 def _resemble(one: str, other: str) -> bool:

@@ -11,8 +11,9 @@ import numpy as np
 
 from textsvm.config.data_settings import DataSettings
 from textsvm.corpus.answer_columns import AnswerColumns
-from textsvm.corpus.filled_in import LABEL, FilledSheet, RowFinder, same_labels
+from textsvm.corpus.filled_in import AUDITED, LABEL, FilledSheet, RowFinder, same_labels
 from textsvm.corpus.headers import LABEL_NAMES
+from textsvm.corpus.labels import label_key
 from textsvm.corpus.layout import Layout
 from textsvm.corpus.messages import counted, quoted, some
 from textsvm.corpus.records import Batch, Corpus, Labels, ReadOptions
@@ -169,15 +170,19 @@ def _holds_no_labels(
     """Whether the column that was guessed to hold the labels is another, such as `priority`."""
     if not layout.label_columns:
         return False
-    if sheets:
-        # A worksheet repeats the original's other columns, beside the one to fill in.
-        to_fill = sheets[0].label_column(layout)
-        repeats = (
-            sheets[0].column(f"input_{n}") or sheets[0].column(n) for n in layout.label_columns
-        )
-        return all(name not in (None, to_fill) for name in repeats)
     is_named = any(name_key(name) in LABEL_NAMES for name in layout.label_columns)
-    return to_label and not is_named and None not in labels
+    is_suspect = not is_named and None not in labels
+    if not sheets:
+        return to_label and is_suspect
+    # A worksheet repeats the original's other columns, beside the one to fill in.
+    sheet, to_fill = sheets[0], sheets[0].label_column(layout)
+    repeats = [sheet.column(f"input_{n}") or sheet.column(n) for n in layout.label_columns]
+    if any(repeats) or sheet.column(AUDITED):
+        return all(name not in (None, to_fill) for name in repeats)
+    # Those columns were deleted, so the answers must tell.
+    known = set(chain.from_iterable(filter(None, set(labels))))
+    typed = chain.from_iterable(row.labels for row in sheet.rows(layout, known, "|"))
+    return is_suspect and set(map(label_key, known)).isdisjoint(map(label_key, typed))
 
 
 def _one_batch(corpus: Corpus) -> Batch:
@@ -211,12 +216,15 @@ def _one_batch(corpus: Corpus) -> Batch:
 def _merged(
     corpus: Corpus, layout: Layout, whole: Batch, sheets: Sequence[FilledSheet], data: DataSettings
 ) -> Batch:
-    """The rows with the worksheets' answers. A later worksheet overrules an earlier one."""
+    """The rows with the worksheets' answers. A later worksheet overrules an earlier one.
+
+    An audit corrects answers, so it counts as later than they, in whatever order files are named.
+    """
     labels = list(whole.labels or ())
     columns = whole.labels_by_column and AnswerColumns(whole.labels_by_column)
     finder = RowFinder(corpus.name, whole.ids, _texts(whole), own_ids=bool(layout.id_column))
     marks = unlabelled_marks(ReadOptions(data))
-    for sheet in sheets:
+    for sheet in sorted(sheets, key=lambda sheet: sheet.column(AUDITED) is not None):
         name = sheet.table.name
         known = set(chain.from_iterable(filter(None, set(labels))))
         filled = sheet.rows(layout, known, "none" if data.label_separator == "none" else "|")
