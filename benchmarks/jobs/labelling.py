@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import labelling_trials as trials
-from benchmarks.corpora import banking
-from benchmarks.harness import Cost, Row, job, peer_interpreter, peer_python, timed
+from benchmarks.corpora import Part, banking
+from benchmarks.harness import Row, job, peer_interpreter, peer_python
 from textsvm import audit
 
 SEEDS, SIZES = range(3), (400, 800, 1600)
@@ -26,10 +26,9 @@ def _peer(task: str, **arrays: Any) -> Any:
 
 
 @cache
-def _asked(seed: int) -> Cost:
+def _asked(seed: int) -> list[int]:
     part = banking().train
-    trials.banking_vectors()  # They are in the cache from here on.
-    return timed(lambda: trials.suggested(trials.guide_of(part.texts, seed), part, SIZES[-1]), 1)
+    return trials.suggested(trials.guide_of(part.texts, seed), part, SIZES[-1])
 
 
 @job
@@ -37,29 +36,28 @@ def suggestions() -> Iterator[Row]:
     """Labels revealed as `suggest` asks
 
     From no labels, in rounds of 100. `train` then gets the file with those labels, and is measured
-    on the test set: means of three seeds. The time is that of 16 rounds, with vectors cached.
+    on the test set: means of three seeds.
     """
     split, ours, at_random = banking(), [], []
     for seed in SEEDS:
         shuffled = np.random.default_rng(seed).permutation(len(split.train.texts))
-        ours.append(
-            trials.trained_accuracy(split.train, _asked(seed).result[:800], split.test, seed)
-        )
+        ours.append(trials.trained_accuracy(split.train, _asked(seed)[:800], split.test, seed))
         at_random.append(trials.trained_accuracy(split.train, shuffled[:1600], split.test, seed))
     note = (
         f"accuracy {np.mean(ours):.3f} with 800 labels (goal .89); "
         f"random rows give {np.mean(at_random):.3f} with 1,600 (goal: no more)"
     )
-    yield Row("suggest", "Banking77", _asked(0), note=note)
+    yield Row("suggest", "Banking77", note=note)
 
 
 @job
 def suggestions_beside_small_text() -> Iterator[Row]:
     """`suggest` beside small-text
 
-    Only the choice of rows differs: both sides' rows train one logistic regression on the same
-    vectors. small-text starts from its k-means rows, and goes on by breaking ties, which did best
-    of its strategies on training documents. Means of three seeds; the goal is level or better.
+    small-text drives logistic regression on the same vectors. It starts from its k-means rows, and
+    goes on by breaking ties, which did best of its three uncertainty strategies on training
+    documents. Our figure is that of the model behind `suggest`, which also sees words. To compare
+    the rows alone, ours train its classifier too. Means of three seeds; the goal is to be level.
     """
     peer_interpreter()
     split, (vectors, test_vectors) = banking(), trials.banking_vectors()
@@ -70,15 +68,19 @@ def suggestions_beside_small_text() -> Iterator[Row]:
         labels=labels,
         test_vectors=test_vectors,
         test_labels=np.searchsorted(names, split.test.labels),
-        our_rows=[_asked(seed).result for seed in SEEDS],
+        our_rows=[_asked(seed) for seed in SEEDS],
         strategies=["BreakingTies"],
     )
+    both = Part("", split.train.texts + split.test.texts, split.train.labels + split.test.labels)
+    guide, test = trials.guide_of(both.texts), range(len(labels), len(both.texts))
     means = (np.mean(found[name], axis=0) for name in ("ours", "BreakingTies"))
-    note = "accuracy " + "; ".join(
-        f"{ours:.3f} against {theirs:.3f} with {size:,}"
-        for ours, theirs, size in zip(*means, SIZES, strict=True)
-    )
-    yield Row("suggest", "Banking77", _asked(0), "small-text", note=note)
+    for size, ours, theirs in zip(SIZES, *means, strict=True):
+        own = [trials.quick_accuracy(guide, both, _asked(seed)[:size], test) for seed in SEEDS]
+        note = (
+            f"accuracy {np.mean(own):.3f} against {theirs:.3f}; "
+            f"our rows under its classifier give {ours:.3f}"
+        )
+        yield Row(f"suggest, {size:,} labels", "Banking77", peer="small-text", note=note)
 
 
 @job
@@ -88,16 +90,15 @@ def self_training() -> Iterator[Row]:
     `train` on 5 labelled texts for each label, with the other training texts unlabelled, and
     without them: means of three draws.
     """
-    split, costs = banking(), defaultdict(list)
-    trials.banking_vectors()
+    split, found = banking(), defaultdict(list)
     for seed in SEEDS:
         rows = trials.few_of_each(split.train, 5, seed)
         run = partial(trials.trained_accuracy, split.train, rows, split.test, seed)
         for mode in ("auto", "none"):
-            costs[mode].append(timed(partial(run, self_training=mode), 1))
-    taught, alone = (np.mean([cost.result for cost in costs[mode]]) for mode in ("auto", "none"))
+            found[mode].append(run(self_training=mode))
+    taught, alone = np.mean(found["auto"]), np.mean(found["none"])
     note = f"accuracy {taught:.3f}; the labelled rows alone give {alone:.3f} (goal: .02 more)"
-    yield Row("train and predict", "Banking77, 5 each", costs["auto"][-1], note=note)
+    yield Row("train", "Banking77, 5 each", note=note)
 
 
 @job
@@ -113,18 +114,18 @@ def wrong_labels() -> Iterator[Row]:
     part, vectors = banking().train, trials.banking_vectors()[0]
     for kind, nearest, C in (("at random", False, 3), ("to the nearest label", True, 10)):
         cases = [trials.spoiled(part.labels, vectors, seed, nearest=nearest) for seed in SEEDS]
-        costs = [timed(partial(audit, part.texts, given), 1) for given, _ in cases]
+        audits = [audit(part.texts, given) for given, _ in cases]
         ranked = _peer("audit", vectors=vectors, labels=[given for given, _ in cases], costs=[C])
-        ranked["ours"] = [[each.row for each in cost.result.doubts] for cost in costs]
+        ranked["ours"] = [[each.row for each in found.doubts] for found in audits]
         changes = [changed for _, changed in cases]
         shares = {
             name: np.mean(list(map(trials.found_share, runs, changes)))
             for name, runs in ranked.items()
         }
         ours, best = shares.pop("ours"), max(shares, key=shares.__getitem__)
-        estimate = np.mean([cost.result.estimated_wrong for cost in costs])
+        estimate = np.mean([found.estimated_wrong for found in audits])
         note = (
             f"found {ours:.3f} against {shares[best]:.3f} ({best}); "
             f"estimated {estimate:.0f} wrong, with {len(changes[0])} changed"
         )
-        yield Row(f"audit, changed {kind}", "Banking77", costs[-1], "cleanlab", note=note)
+        yield Row(f"audit, changed {kind}", "Banking77", peer="cleanlab", note=note)
