@@ -38,6 +38,14 @@ def test_blocks_reach_the_optimum_of_svc(small_blocks, columns, y):
     )
 
 
+def test_classes_that_share_their_passes_reach_their_own_optima(small_blocks, monkeypatch):
+    monkeypatch.setattr(kernel_svm, "_LABELS_TOGETHER", 3)
+    y = np.digitize(X[:, 0], [-1, 0, 1, 2.5])
+    ours = KernelSVM(cache_size=1).fit(X, y).decision_function(X)
+    theirs = [svm.SVC(tol=1e-6).fit(X, y == label).decision_function(X) for label in range(5)]
+    np.testing.assert_allclose(ours.T, theirs, atol=0.005)
+
+
 def test_blocks_serve_regression_and_one_class(small_blocks):
     y = np.sin(X[:, 0]) + X[:, 1]
     ours, theirs = KernelSVR(epsilon=0.3).fit(X, y), svm.SVR(epsilon=0.3, tol=1e-6).fit(X, y)

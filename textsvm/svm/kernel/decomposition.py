@@ -12,16 +12,28 @@ Most documents are not support vectors, and those are looked at only about three
 3. The active ones are solved for exactly, and the others are checked. If any of those violate the
    margin, they become active and this step repeats.
 
+Machines that see the same matrix go through these steps side by side. They share many support
+vectors, so one pass over the documents serves them all.
+
 The result meets the same conditions as plain SMO's. Neither the cache nor threads change it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from textsvm.numerics.rows import Rows
 from textsvm.svm.kernel import smo
-from textsvm.svm.kernel.gram import cache_memory, cached_in, index_documents, prefill, weighted_sums
+from textsvm.svm.kernel.gram import (
+    Gram,
+    cache_memory,
+    cached_in,
+    index_documents,
+    prefill,
+    weighted_sums,
+)
 from textsvm.svm.kernel.kernel_loops import Dual
 from textsvm.svm.kernel.kernels import Kernel, diagonal
 
@@ -38,45 +50,91 @@ _PARTIAL = 0.01
 
 
 def solve_in_blocks(
-    rows: Rows, kernel: Kernel, dual: Dual, tol: float, budget: float, *, exact: bool
-) -> smo.Solution:
-    """As `smo.solve`, with `budget` bytes for kernel values. The dual must have an optimum."""
-    dual.diagonal[:] = diagonal(kernel, rows.squared_lengths())[dual.documents] + dual.ridge
-    memory = cache_memory(min(rows.height, LARGEST_BLOCK), budget)
-    solver = _BlockSolver(rows, kernel, dual, memory, exact)
+    rows: Rows, kernel: Kernel, duals: list[Dual], tol: float, budget: float, *, exact: bool
+) -> list[smo.Solution]:
+    """As `smo.solve`, with `budget` bytes for kernel values. Each dual must have an optimum."""
+    matrix = _Matrix(rows, kernel, exact, cache_memory(min(rows.height, LARGEST_BLOCK), budget))
+    own_values = diagonal(kernel, rows.squared_lengths())
+    for dual in duals:
+        dual.diagonal[:] = own_values[dual.documents] + dual.ridge
+    solvers = [_BlockSolver(matrix, dual) for dual in duals]
+    schedules = [solver.schedule(tol) for solver in solvers]
+    while updates := [update for each in schedules if (update := next(each, None))]:
+        matrix.apply(updates)
+    return [smo.solution_of(solver.dual, tol, solver.steps) for solver in solvers]
 
-    active, *stages = _stages(dual)
-    solver.refresh(active)
-    for stage in stages:
-        solver.solve(active, tol, rough=True)
-        solver.refresh(stage)
-        active = _near_the_margin(dual, np.union1d(active, stage))
 
-    everyone = np.flatnonzero(dual.lower < dual.upper)
-    if len(active) < len(everyone):
-        # The early stages set documents aside by a poor solution. Look again before working hard.
-        solver.solve(active, tol, rough=True)
-        solver.refresh(np.setdiff1d(everyone, active))
-        active = _near_the_margin(dual, everyone)
-    while True:
-        solver.solve(active, tol)
-        solver.refresh(np.setdiff1d(everyone, active))
-        widened = np.union1d(active, _near_the_margin(dual, everyone))
-        if _violation(dual) < tol or len(widened) == len(active):
-            return smo.solution_of(dual, tol, solver.steps)
-        active = widened
+class _Update(NamedTuple):
+    """Lower the residuals of a dual's `variables` by what `beta` adds to their scores."""
+
+    dual: Dual
+    variables: np.ndarray
+    beta: np.ndarray  # for all of the dual's variables
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    """The kernel matrix, of which only one block is ever held."""
+
+    rows: Rows
+    kernel: Kernel
+    exact: bool
+    #: For each block in turn. Fresh memory would have to be zeroed each time.
+    memory: np.ndarray
+
+    def block(self, documents: np.ndarray) -> Gram:
+        rows = self.rows.take(documents)
+        index = index_documents(rows, self.kernel, exact=self.exact)
+        return cached_in(self.memory, rows, self.kernel, index)
+
+    def apply(self, updates: list[_Update]) -> None:
+        """Compute each kernel value once, however many of the updates need it."""
+        weights = np.array([np.bincount(u.dual.documents, u.beta) for u in updates])
+        support = np.flatnonzero(weights.any(axis=0))
+        wanted = np.zeros(self.rows.height, bool)
+        for dual, variables, _ in updates:
+            wanted[dual.documents[variables]] = True
+        rows, vectors = self.rows.take(np.flatnonzero(wanted)), self.rows.take(support)
+        sums = np.zeros((self.rows.height, len(updates)))
+        sums[wanted] = weighted_sums(
+            rows, vectors, weights[:, support], self.kernel, exact=self.exact
+        )
+        for (dual, variables, _), column in zip(updates, sums.T, strict=True):
+            dual.residual[variables] -= column[dual.documents[variables]]
 
 
 @dataclass
 class _BlockSolver:
-    rows: Rows
-    kernel: Kernel
+    matrix: _Matrix
     dual: Dual
-    #: For each block's kernel values in turn. Fresh memory would have to be zeroed each time.
-    memory: np.ndarray
-    exact: bool
     steps: int = 0
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def schedule(self, tol: float) -> Iterator[_Update]:
+        """The module's three steps. The caller applies each update before it asks for the next."""
+        dual = self.dual
+        active, *stages = _stages(dual)
+        yield self._refresh(active)
+        for stage in stages:
+            self.solve(active, tol, rough=True)
+            yield self._refresh(stage)
+            active = _near_the_margin(dual, np.union1d(active, stage))
+
+        everyone = np.flatnonzero(dual.lower < dual.upper)
+        if len(active) < len(everyone):
+            # Early stages set documents aside by a poor solution. Look again before working hard.
+            self.solve(active, tol, rough=True)
+            yield self._refresh(np.setdiff1d(everyone, active, assume_unique=True))
+            active = _near_the_margin(dual, everyone)
+        while True:
+            self.solve(active, tol)
+            yield self._refresh(np.setdiff1d(everyone, active, assume_unique=True))
+            if _violation(dual) < tol:
+                return
+            widened = np.union1d(active, _near_the_margin(dual, everyone))
+            if len(widened) == len(active):  # Nothing is left to try.
+                return
+            active = widened
 
     def solve(self, active: np.ndarray, tol: float, *, rough: bool = False) -> None:
         """Solve for the active variables, whose residuals are up to date and stay so."""
@@ -92,7 +150,8 @@ class _BlockSolver:
                 return
             part, before = active[self._choose_part(state)], self.dual.beta.copy()
             self.solve(part, max(tol / 2, _PARTIAL * violation))
-            self._subtract(self.dual.beta - before, np.setdiff1d(active, part))
+            others = np.setdiff1d(active, part, assume_unique=True)
+            self.matrix.apply([_Update(self.dual, others, self.dual.beta - before)])
 
     def _choose_part(self, state: Dual) -> np.ndarray:
         """Which of too many variables to solve for next."""
@@ -105,33 +164,21 @@ class _BlockSolver:
         others = self.random.permutation(np.setdiff1d(_likely_to_move(state), worst))
         return np.union1d(worst, others[: LARGEST_BLOCK - len(worst)])
 
-    def refresh(self, variables: np.ndarray) -> None:
-        """Compute these variables' residuals afresh."""
+    def _refresh(self, variables: np.ndarray) -> _Update:
+        """Reset these variables' residuals. The update that is returned computes them afresh."""
         dual = self.dual
         dual.residual[variables] = (dual.targets - dual.ridge * dual.beta)[variables]
-        self._subtract(dual.beta, variables)
+        return _Update(dual, variables, dual.beta)
 
     def _solve_block(self, block: np.ndarray, tol: float) -> None:
         part = self.dual.take(block)
         documents, row_of = np.unique(part.documents, return_inverse=True)
         if len(documents) == len(block):  # With one variable each, SMO wants rows in their order.
             documents, row_of = part.documents, np.arange(len(block))
-        rows, part = self.rows.take(documents), part._replace(documents=row_of)
-        index = index_documents(rows, self.kernel, exact=self.exact)
-        gram = cached_in(self.memory, rows, self.kernel, index)
+        gram, part = self.matrix.block(documents), part._replace(documents=row_of)
         prefill(gram, np.unique(row_of[_likely_to_move(part)]))
         self.steps += smo.descend(gram, part, tol, smo.STEP_LIMIT - self.steps)
         self.dual.beta[block], self.dual.residual[block] = part.beta, part.residual
-
-    def _subtract(self, beta: np.ndarray, variables: np.ndarray) -> None:
-        """Lower the variables' residuals by what these betas add to their scores."""
-        documents = self.dual.documents
-        vectors = self.rows.take(documents[beta != 0])
-        distinct, numbers = np.unique(documents[variables], return_inverse=True)
-        sums = weighted_sums(
-            self.rows.take(distinct), vectors, beta[beta != 0], self.kernel, exact=self.exact
-        )
-        self.dual.residual[variables] -= sums[numbers]
 
 
 def _stages(dual: Dual) -> list[np.ndarray]:

@@ -29,7 +29,7 @@ _WORK = 5e8
 #: The most rows in a thread's task.
 _BATCH = 240
 #: A block of rows with more values than this in each would outgrow the processor's cache.
-_VECTORS_AT_ONCE = 4096
+_VECTORS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -95,17 +95,18 @@ def batch_size(index: loops.Index, extra: int = 0) -> int:
 def weighted_sums(
     rows: Rows, vectors: Rows, weights: np.ndarray, kernel: Kernel, *, exact: bool
 ) -> np.ndarray:
-    """`sum of weight * k(x, z)` over the vectors z, for each row x. It runs on all threads."""
-    sums = np.zeros(rows.height)
+    """`K(rows, vectors) @ weights.T`, on all threads and without holding K."""
+    sums = np.zeros((rows.height, len(weights)))
     for part in slices(vectors.height if rows.height else 0, _VECTORS_AT_ONCE):
         index = index_documents(vectors.between(part.start, part.stop), kernel, exact=exact)
-
-        def sum_batch(span: slice, index: loops.Index = index, part: slice = part) -> np.ndarray:
-            batch = np.empty(span.stop - span.start)
-            loops.expand_all(index, rows.between(span.start, span.stop), weights[part], batch)
-            return batch
-
+        sum_batch = partial(_sum_batch, index, rows, np.ascontiguousarray(weights[:, part]))
         sums += np.concatenate(list(threaded(sum_batch, batches(rows.height, index))))
+    return sums
+
+
+def _sum_batch(index: loops.Index, rows: Rows, weights: np.ndarray, span: slice) -> np.ndarray:
+    sums = np.empty((span.stop - span.start, len(weights)))
+    loops.expand_all(index, rows.between(span.start, span.stop), weights, sums)
     return sums
 
 

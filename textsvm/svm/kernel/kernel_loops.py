@@ -392,10 +392,11 @@ def _weighted_sum(weights: np.ndarray, values: np.ndarray) -> float:
 
 @compiled
 def expand_all(index: Index, rows: Rows, beta: np.ndarray, out: np.ndarray) -> None:
-    """As `expand`, for one machine that rests on every indexed document. `out` is a vector."""
+    """As `expand`, where `beta` is dense, with a row for each machine."""
     values = np.empty((min(index.block, len(out)), len(index.norms)))
     for first in range(0, len(out), index.block):
         block = values[: len(out) - first]
         kernel_rows(index, rows, first, block)
         for r in range(len(block)):
-            out[first + r] = _weighted_sum(beta, block[r])
+            for m in range(len(beta)):
+                out[first + r, m] = _weighted_sum(beta[m], block[r])

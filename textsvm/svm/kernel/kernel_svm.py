@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from textsvm.svm.kernel.gram import (
 from textsvm.svm.kernel.kernel_loops import Dual
 from textsvm.svm.kernel.kernels import Kernel, always_semidefinite
 from textsvm.svm.kernel.smo import NoOptimumError, Solution, solve
-from textsvm.svm.one_vs_rest import BinaryProblem, fit_labels
+from textsvm.svm.one_vs_rest import BinaryProblem, Place, fit_label_groups, fit_labels
 from textsvm.svm.problem import Problem, View
 
 #: A tenth of LIBSVM's, which can leave scores 0.03 from the optimum where C is large.
@@ -38,6 +39,8 @@ MOST_FOR_PLAIN_SMO = 16_384
 _GREATEST_FLOAT32_C = 1000
 #: Fewer labels than this read too few of the rows to repay computing them all.
 _MANY_LABELS = 3
+#: In blocks, up to this many labels share each pass over the documents.
+_LABELS_TOGETHER = 16
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ def fit_kernel(
     """Train every label, with at most `cache_size` megabytes of kernel values in memory."""
     rows, exact = problem.rows, C > _GREATEST_FLOAT32_C
     squared, budget = loss == "squared_hinge", thread_budget(problem, cache_size)
-    fit = partial(_fit_label, C=C, squared=squared, tol=tol or TOLERANCE)
+    objective = _Objective(C, squared, tol or TOLERANCE)
+    fit = partial(_fit_label, objective)
     shared = problem.view is None and problem.label_count >= _MANY_LABELS
     # Only plain SMO notices that a dual has no optimum.
     has_optimum = np.isfinite(C) and (not squared or always_semidefinite(kernel))
@@ -76,8 +80,11 @@ def fit_kernel(
         # If the threads' shares of the cache are too small for a block, labels take turns with all
         # of it, and threads share the work within each.
         in_turn = budget < whole_size(LARGEST_BLOCK) and not cluster.get()
-        solver = partial(_solve_in_blocks, kernel, cache_size * 2**20 if in_turn else budget, exact)
-        fits = fit_labels(problem, partial(fit, solver), place="caller" if in_turn else "anywhere")
+        budget = cache_size * 2**20 if in_turn else budget
+        place: Place = "caller" if in_turn else "anywhere"
+        fit_group = partial(_fit_in_blocks, objective, kernel, budget, exact)
+        together = 1 if problem.view else _LABELS_TOGETHER
+        fits = fit_label_groups(problem, fit_group, group_size=together, place=place)
     else:
         pool = GramPool(problem, kernel, budget, exact=exact)
         fits = fit_labels(problem, partial(fit, partial(_solve_on_demand, pool)))
@@ -89,7 +96,7 @@ def fit_dual(rows: Rows, kernel: Kernel, dual: Dual, tol: float, cache_size: flo
     """Train one machine from a bounded dual of `duals.py`: a regression or a one-class SVM."""
     budget, exact = cache_size * 2**20, bool(dual.upper.max() > _GREATEST_FLOAT32_C)
     if _suits_blocks(rows, alone=True):
-        solution = solve_in_blocks(rows, kernel, dual, tol, budget, exact=exact)
+        (solution,) = solve_in_blocks(rows, kernel, [dual], tol, budget, exact=exact)
     else:
         index = index_documents(rows, kernel, exact=exact)
         solution = solve(on_demand(rows, kernel, budget, index), dual, tol)
@@ -113,17 +120,22 @@ def _suits_blocks(rows: Rows, *, alone: bool) -> bool:
     return rows.height > MOST_FOR_PLAIN_SMO
 
 
+class _Objective(NamedTuple):
+    C: float
+    squared: bool
+    tol: float
+
+    def dual(self, binary: BinaryProblem) -> Dual:
+        return classification(binary.signs, binary.costs(self.C), squared=self.squared)
+
+
 def _fit_label(
+    objective: _Objective,
     solver: Callable[[BinaryProblem, Dual, float], Solution],
     binary: BinaryProblem,
-    *,
-    C: float,
-    squared: bool,
-    tol: float,
 ) -> tuple[Solution, View | None]:
-    dual = classification(binary.signs, binary.costs(C), squared=squared)
     try:
-        return solver(binary, dual, tol), binary.view
+        return solver(binary, objective.dual(binary), objective.tol), binary.view
     except NoOptimumError as error:
         error.label = binary.label
         raise
@@ -138,10 +150,13 @@ def _solve_on_demand(pool: GramPool, binary: BinaryProblem, dual: Dual, tol: flo
         return solve(gram, dual, tol)
 
 
-def _solve_in_blocks(
-    kernel: Kernel, budget: float, exact: bool, binary: BinaryProblem, dual: Dual, tol: float
-) -> Solution:
-    return solve_in_blocks(binary.rows, kernel, dual, tol, budget, exact=exact)
+def _fit_in_blocks(
+    objective: _Objective, kernel: Kernel, budget: float, exact: bool, group: list[BinaryProblem]
+) -> list[tuple[Solution, View | None]]:
+    """For labels that see the same matrix."""
+    duals = list(map(objective.dual, group))
+    solutions = solve_in_blocks(group[0].rows, kernel, duals, objective.tol, budget, exact=exact)
+    return [(solution, group[0].view) for solution in solutions]
 
 
 def _gather(
