@@ -19,6 +19,8 @@ from textsvm.svm.linear.primal import solve_newton
 
 #: This share of the active documents is visited this many times more: half an epoch's work.
 _REVISITED_SHARE, _REVISITS = 0.03, 15
+#: An epoch has a fixed cost, beside which revisiting this many matrix entries is cheap.
+_FEWEST_REVISITED_ENTRIES = 1500
 #: Give up after the work of this many passes over the matrix, under the plain loss.
 MAX_PASSES = 2000
 #: Late epochs visit few documents, so this limit is seldom the first to be reached.
@@ -34,6 +36,7 @@ def solve_regression(rows: Rows, loss: Loss, tol: float, seed: int) -> LinearSol
     unit = float(max(targets.std(), 1e-6 * np.abs(targets).max())) or 1.0  # They may be constant.
     budget = dual.work_limit(rows, dual.MAX_PASSES if loss.squared else MAX_PASSES)
     state, recent = DescentState.start(rows, loss, seed), np.zeros(rows.height)
+    fewest_revisited = _FEWEST_REVISITED_ENTRIES * rows.height // (len(rows.data) + 1)
     active, aside, epochs = everyone, np.inf, 0
     while state.work < budget and epochs < _MAX_EPOCHS:
         checkpoint()
@@ -48,7 +51,7 @@ def solve_regression(rows: Rows, loss: Loss, tol: float, seed: int) -> LinearSol
             continue
         active, aside = active[:left], violation
         recent[active] = recent[active] / 2 + state.violations[active]
-        if count := int(_REVISITED_SHARE * left):
+        if count := min(max(int(_REVISITED_SHARE * left), fewest_revisited), left):
             worst = active[np.argpartition(recent[active], -count)[-count:]]
             dual.revisit(rows, loss, state, worst, _REVISITS)
     unfinished = LinearSolution(state.weights, epochs, converged=False)
