@@ -13,8 +13,8 @@ from benchmarks.harness import Cost, Row, job, timed
 from examples import mnist as example
 from textsvm import KernelSVM, LinearSVM, TextVectorizer, VirtualSVM
 
-#: `SVC` trains on one digit in this many, and then on twice as many.
-STRIDE = 6
+#: `SVC` predicts one test digit in this many.
+STRIDE = 10
 TEXTS, DRAWS, COPIES, CHANGED_SHARE = 200, 5, 4, 0.1
 
 
@@ -30,19 +30,10 @@ def error_rate(model: Any, X: np.ndarray, y: np.ndarray) -> str:
     return f"{(model.predict(X) != y).mean():.2%}"
 
 
-def _svc_on_all(X: np.ndarray, y: np.ndarray, unseen: np.ndarray) -> Cost:
-    """An estimate from two samples, by the power law that they follow."""
-
-    def seconds(stride: int) -> np.ndarray:
-        svc = SVC(gamma=example.GAMMA, C=example.C)
-        fitting = timed(lambda: svc.fit(X[::stride], y[::stride]), repeat=1)
-        scoring = timed(lambda: svc.predict(unseen[::20]), repeat=1)
-        return np.array([fitting.seconds, 20 * scoring.seconds])
-
-    small, large = seconds(STRIDE), seconds(STRIDE // 2)
-    # Noise must not flatter us: fitting grows at most with the power 1.5, and scoring with 0.6.
-    powers = np.minimum(np.log2(large / small), [1.5, 0.6])
-    return Cost(float(large @ (STRIDE // 2) ** powers))
+def _svc(X: np.ndarray, y: np.ndarray, unseen: np.ndarray) -> Cost:
+    svc = SVC(gamma=example.GAMMA, C=example.C)
+    fitting = timed(lambda: svc.fit(X, y), repeat=1)
+    return fitting.then(timed(lambda: svc.predict(unseen[::STRIDE]), repeat=1).times(STRIDE))
 
 
 @job
@@ -50,9 +41,8 @@ def mnist() -> Iterator[Row]:
     """MNIST.
 
     Fit on the 60,000 training digits and predict the 10,000 test digits, once they are
-    straightened, with the settings of `examples/mnist.py`. `SVC` is timed on a sixth and a third of
-    the training digits and a twentieth of the test digits. Its time is extended to all of them at
-    the rate at which it grew, but at most with the power 1.5 for fitting and 0.6 for predicting.
+    straightened, with the settings of `examples/mnist.py`. `SVC` has the same digits and settings.
+    It predicts a tenth of the test digits, and that part of its time is scaled.
     """
     (X, y), (unseen, truth) = ((example.vectors(x), y) for x, y in map(digits, ("train", "test")))
 
@@ -61,9 +51,9 @@ def mnist() -> Iterator[Row]:
 
     plain = KernelSVM(gamma=example.GAMMA, C=example.C)
     plain.fit(X[:2000], y[:2000]).predict(unseen[:10])  # To compile.
-    ours, theirs = errors(plain), _svc_on_all(X, y, unseen)
+    ours, theirs = errors(plain), _svc(X, y, unseen)
     note = f"errs on {ours.result} (goal: 1.1%)"
-    yield Row("Plain SVM", "784 pixels", ours, "`SVC`, scaled", theirs, 10, note)
+    yield Row("Plain SVM", "784 pixels", ours, "`SVC`", theirs, 10, note)
     for name, features in example.FEATURES.items():
         model = example.virtual_svm(features)
         ours = errors(model)
@@ -94,30 +84,28 @@ def _word_changes(texts: list[str], labels: list[str], seed: int) -> dict[str, l
     def to_each(change: Callable[[str], str]) -> Change:
         return lambda some: list(map(change, some))
 
-    mixes = {"dropped": [drop, drop], "added": [add, add], "both": [drop, add]}
+    mixes: dict[str, list[Callable[[str], str]]] = {
+        "same": [str, str],
+        "dropped": [drop, drop],
+        "added": [add, add],
+        "both": [drop, add],
+    }
     return {name: list(map(to_each, mix)) * (COPIES // 2) for name, mix in mixes.items()}
 
 
-def _text_trial(part: corpora.Part) -> Row:
+def _text_trial(name: str, part: corpora.Part) -> Row:
     accuracies: dict[str, list[float]] = {}
-
-    def draw(seed: int) -> None:
+    for seed in range(DRAWS):
         order = np.random.default_rng(seed).permutation(len(part.texts))
         train, test = part.take(order[:TEXTS]), part.take(order[TEXTS : TEXTS + 2000])
         plain = make_pipeline(TextVectorizer(), LinearSVM())
         changes = _word_changes(train.texts, train.labels, seed)
-        models = {
-            "plain": plain,
-            "same": VirtualSVM(plain, [list] * COPIES),
-            **{name: VirtualSVM(plain, changes[name]) for name in changes},
-        }
-        for name, model in models.items():
+        models = {"plain": plain} | {kind: VirtualSVM(plain, changes[kind]) for kind in changes}
+        for kind, model in models.items():
             score = model.fit(train.texts, train.labels).score(test.texts, test.labels)
-            accuracies.setdefault(name, []).append(score)
-
-    cost = timed(lambda: list(map(draw, range(DRAWS))), repeat=1)
-    note = ", ".join(f"{name} {np.mean(scores):.3f}" for name, scores in accuracies.items())
-    return Row("The whole trial", part.name, cost, note=note)
+            accuracies.setdefault(kind, []).append(score)
+    note = ", ".join(f"{kind} {np.mean(scores):.3f}" for kind, scores in accuracies.items())
+    return Row("Accuracy", name, note=note)
 
 
 @job
@@ -129,7 +117,5 @@ def virtual_words() -> Iterator[Row]:
     same are the control. The figures are the mean accuracies of five draws, each on up to 2,000
     other texts of the training part.
     """
-    for split in corpora.nltk_corpora():
-        yield _text_trial(split.train)
-    for split in corpora.newsgroups(), corpora.banking():
-        yield _text_trial(corpora.Part(split.name, split.train.texts, split.train.labels))
+    for split in *corpora.nltk_corpora(), corpora.newsgroups(), corpora.banking():
+        yield _text_trial(split.name, split.train)
