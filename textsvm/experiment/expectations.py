@@ -22,7 +22,7 @@ def against_expectation(
 ) -> Iterator[str]:
     if model.summary.quality:
         yield _beside_the_estimate(model, results)
-    if renamed := renamed_labels(test, answers.top_label, len(model.labels)):
+    if renamed := renamed_labels(test, answers, len(model.labels)):
         pairs = (f"'{new}' for '{old}' ({share:.0%})" for new, old, share in renamed[:_NAMED])
         more = f", and {len(renamed) - _NAMED:,} more" if len(renamed) > _NAMED else ""
         yield (
@@ -53,15 +53,15 @@ def _beside_the_estimate(model: Model, results: CategorizationResults) -> str:
     return f"{title} is {results.metrics[key]:.3f}; the model expected {expected:.3f}. {verdict}"
 
 
-def renamed_labels(
-    test: Dataset, best_labels: np.ndarray, known: int
-) -> list[tuple[str, str, float]]:
+def renamed_labels(test: Dataset, answers: Answers, known: int) -> list[tuple[str, str, float]]:
     """`(name here, name in the model, share)`, for labels whose documents mostly get another.
 
     That other label must not be found on its own documents here: a new label that is merely close
     to an old one is no new name for it. The model's labels are the first `known` of the test set's.
     """
-    given = from_classes(best_labels, known).to_scipy()
+    given = from_classes(answers.top_label, known).to_scipy()
+    # Unfamiliar documents all tend to get one label, the one with the highest bias.
+    given.data[answers.unfamiliar] = 0
     together = (test.targets.to_scipy().T @ given).tocsr()
     sizes, own = test.label_sizes, together.diagonal()
     found = []
@@ -70,7 +70,8 @@ def renamed_labels(
             break
         if test.multilabel and label < known:
             continue  # The documents of a rare label often rank a commoner one first.
-        row = together[label]
+        if not (row := together[label]).nnz:
+            continue
         other, count = int(row.indices[row.data.argmax()]), float(row.data.max())
         if count >= max(_FEWEST, _MOST_OF_THEM * sizes[label]) and own[other] <= 0.1 * count:
             found.append((test.labels[label], test.labels[other], count / int(sizes[label])))
