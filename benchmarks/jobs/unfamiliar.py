@@ -58,7 +58,7 @@ def _shares_caught(model: Model, seed: int) -> dict[str, list[float]]:
     check = model.familiarity.fit
     assert check
     return {
-        name: [np.mean(own[0] < check.cut), *map(strange.caught, signs[_USUAL], own)]
+        name: [float(np.mean(own[0] < check.cut)), *map(strange.caught, signs[_USUAL], own)]
         for name, own in signs.items()
     }
 

@@ -84,11 +84,11 @@ class InputTally:
     ) -> Self:
         """All but the new words."""
         words, best = familiarity.words, best_labels(scores)
-        marks = words.marks(words.known.count(documents, best)) if words else []
+        strangely_worded = words.marks(words.known.count(documents, best)).sum() if words else 0
         return cls(
             documents=len(documents),
             unfamiliar=int(unfamiliar.sum()),
-            strangely_worded=int(np.count_nonzero(marks)),
+            strangely_worded=int(strangely_worded),
             best_labels=Counter(best.tolist()),
         )
 

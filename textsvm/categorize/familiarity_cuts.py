@@ -23,6 +23,7 @@ from textsvm.categorize.meaning_stage import MeaningStage
 from textsvm.categorize.splits import ValidationPlan
 from textsvm.config import Settings
 from textsvm.evaluation.folds import Split, splits_of
+from textsvm.evaluation.scores import values_of
 
 #: How much the two other signs of `Evidence` count beside a score.
 NEARNESS_WEIGHT, WORDING_WEIGHT = 3.5, 2.5
@@ -56,7 +57,7 @@ def learn_familiarity(
     if dataset.documents.vectors is None:
         known = KnownWords.learn(dataset.documents, dataset.targets, settings.text)
     if plan is None or words is None or final is None:
-        check = known and _word_check(known, _counts_without_validation(known, dataset), MARKED)
+        check = _check_without_validation(known, dataset) if known else None
         return Familiarity(words=check), np.zeros(0, bool)
 
     best = best_labels(final.held_out.scores)
@@ -74,10 +75,11 @@ def learn_familiarity(
     return Familiarity(words=check, fit=fit), marked
 
 
-def _counts_without_validation(known: KnownWords, dataset: Dataset) -> WordCounts:
+def _check_without_validation(known: KnownWords, dataset: Dataset) -> WordCheck:
     splits = splits_of(np.arange(len(dataset)) % 5)[: 1 + 5 * _ENOUGH // len(dataset)]
     # There are no best labels, and the check of words needs none.
-    return _count_in_splits(known, dataset, splits, np.zeros(len(dataset), int), sampled=1)
+    counts = _count_in_splits(known, dataset, splits, np.zeros(len(dataset), int), sampled=1)
+    return _word_check(known, counts, MARKED)
 
 
 def _held_out_counts(
@@ -133,7 +135,7 @@ def _held_out_nearness(
 ) -> np.ndarray:
     """For the held-out documents that needed the encoder, among the examples outside their fold."""
     examples, nearness = stage.examples, np.full(len(best), np.nan)
-    unsure = stage.blend.unsure(words.held_out.among(final.held_out).scores)
+    unsure = stage.blend.unsure(values_of(words.held_out.among(final.held_out).scores))
     if plan.validation_set is not None and len(unsure):
         encoded = stage.block.prepare(plan.validation_set.documents.take(unsure))
         vectors = stage.block.centred(encoded.vectors)
@@ -163,7 +165,7 @@ def _fit_check(
     has_wording = (evidence.wording < 1).mean() > MARKED
     weights = np.array([1, NEARNESS_WEIGHT * has_nearness, WORDING_WEIGHT * has_wording])
     fit = evidence.fit(np.array(of_others), weights)
-    left = max(int(MARKED * len(fit)) - np.count_nonzero(marked), 0)
+    left = max(int(MARKED * len(fit)) - int(marked.sum()), 0)
     cut = np.sort(fit[~marked])[left] if left < np.count_nonzero(~marked) else fit.min()
     far_cut = np.sort(fit)[int(_FAR * len(fit))]
     check = FitCheck(np.array(usual), weights, cut=float(cut), far_cut=float(far_cut))

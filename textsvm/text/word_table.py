@@ -38,7 +38,7 @@ class WordTable:
 
 
 @inlined
-def _first_slot(spelling: np.ndarray, start: int, size: int) -> tuple[int, int]:
+def _first_slot(spelling: np.ndarray, start: int, size: int) -> tuple[np.int64, int]:
     """For the word that starts here: the slot to try first, and where the next word starts."""
     digest, at = _BASIS, start
     while spelling[at]:

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -122,7 +122,7 @@ def _joined(batches: list[Batch]) -> Batch:
     return replace(
         first,
         ids=list(chain.from_iterable(batch.ids for batch in batches)),
-        documents=list(chain.from_iterable(batch.documents for batch in batches)),
+        documents=[text for batch in batches for text in cast(list[str], batch.documents)],
         columns={
             name: [cell for batch in batches for cell in batch.columns[name]]
             for name in first.columns
