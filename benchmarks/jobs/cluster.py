@@ -30,7 +30,7 @@ _FATAL_ROUND = 20
 
 
 @job
-def cluster(documents: int = 480_000) -> Iterator[Row]:
+def cluster(documents: int = 576_000) -> Iterator[Row]:
     """Four workers.
 
     Remixed posts in 96 files and two labels, with words and character trigrams as terms. The
