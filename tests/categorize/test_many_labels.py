@@ -46,7 +46,7 @@ def test_auto_takes_trees_for_many_labels_and_keeps_only_the_best_scores(model):
     assert isinstance(scores, BestScores) and scores.values.shape == (2, model.places) == (2, 50)
     given = to_labels(scores, model.decide(scores)).row(0)[0]
     assert {model.labels[label] for label in given} == {"L700", "L3"}
-    assert model.settings.model.trees == 3 and model.summary.quality.micro_f1 > 0.8
+    assert model.settings.model.trees == 4 and model.summary.quality.micro_f1 > 0.8
     assert (np.diff(model.probabilities(scores)) <= 0).all()
 
 
@@ -72,7 +72,7 @@ def test_any_label_can_be_explained_whether_or_not_it_is_among_the_best(model):
     ("labels", "changes", "trees"),
     [
         (1000, {}, 0),
-        (1001, {}, 3),
+        (1001, {}, 4),
         (1001, {"model.learner": "naive_bayes"}, 0),
         (1001, {"meaning.encoder": "some/encoder"}, 0),
         (30, {"model.trees": 1}, 1),

@@ -5,7 +5,7 @@ from textsvm.config import Settings, override
 from textsvm.errors import ConfigError
 
 #: Under `model.trees: auto`, more labels than this get this many trees.
-MANY_LABELS, USUAL_TREES = 1000, 3
+MANY_LABELS, USUAL_TREES = 1000, 4
 
 
 def tree_count(dataset: Dataset, settings: Settings) -> int:

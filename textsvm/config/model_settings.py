@@ -84,7 +84,7 @@ class ModelSettings(_KernelKeys):
     )
     trees: Annotated[int, Field(ge=0, le=100, strict=True)] | Literal["auto"] = Field(
         0,
-        description="How many label trees take the place of one SVM for each label. `auto` takes 3 "
+        description="How many label trees take the place of one SVM for each label. `auto` takes 4 "
         "past 1,000 labels. Trees see all terms, unscaled, and add no meaning.",
     )
     best_labels: Annotated[Count, Field(ge=2, le=1000)] | None = Field(
