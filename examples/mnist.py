@@ -8,8 +8,10 @@ mnist.npz. Nothing is downloaded. The settings were chosen on training digits al
 import gzip
 import re
 import time
+import zlib
 from functools import partial
 from pathlib import Path
+from zipfile import BadZipFile
 
 import click
 import numpy as np
@@ -37,14 +39,24 @@ CELL_BLUR = 1.8
 def read_part(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
     """The images and labels of the part "train" or "test"."""
     if (folder / "mnist.npz").is_file():
-        with np.load(folder / "mnist.npz") as arrays:
-            return arrays[f"x_{part}"], arrays[f"y_{part}"]
-    prefix = "train" if part == "train" else "t10k"
-    images = _read_idx(folder, f"{prefix}-images-idx3-ubyte")
-    labels = _read_idx(folder, f"{prefix}-labels-idx1-ubyte")
-    if images.shape != (len(labels), SIDE, SIDE):
+        images, labels = _read_npz(folder / "mnist.npz", f"x_{part}", f"y_{part}")
+    else:
+        prefix = "train" if part == "train" else "t10k"
+        images = _read_idx(folder, f"{prefix}-images-idx3-ubyte")
+        labels = _read_idx(folder, f"{prefix}-labels-idx1-ubyte")
+    if labels.ndim != 1 or images.shape != (len(labels), SIDE, SIDE):
         raise click.ClickException(f"{folder}: the {part} files are not one 28 x 28 image a label.")
     return images, labels
+
+
+def _read_npz(path: Path, *names: str) -> list[np.ndarray]:
+    try:
+        with np.load(path) as arrays:
+            return [arrays[name] for name in names]
+    except (KeyError, EOFError, ValueError, BadZipFile) as error:
+        raise click.ClickException(
+            f"{path}: not a whole archive of {' and '.join(names)}."
+        ) from error
 
 
 def _read_idx(folder: Path, name: str) -> np.ndarray:
@@ -57,12 +69,13 @@ def _read_idx(folder: Path, name: str) -> np.ndarray:
         raise click.ClickException(f"{folder}: there is no {name}, {name}.gz or mnist.npz.")
     try:
         content = found[0].read_bytes()
-        content = gzip.decompress(content) if found[0].suffix == ".gz" else content
+        if content.startswith(b"\x1f\x8b"):  # Browsers may unpack a .gz file and keep its name.
+            content = gzip.decompress(content)
         if len(content) < 4 or content[:3] != b"\0\0\x08":
             raise ValueError("it does not start as one")
         shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
         return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
-    except (OSError, EOFError, ValueError) as error:
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise click.ClickException(f"{found[0]}: not a whole IDX file ({error}).") from error
 
 

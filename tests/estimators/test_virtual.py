@@ -108,3 +108,5 @@ def test_the_mnist_example_reads_the_standard_files(tmp_path):
     assert int(result.output.split("Virtual SVM: ")[1].split()[0]) <= 8
     (tmp_path / name).write_bytes(content[:-1])
     assert "not a whole IDX file" in CliRunner().invoke(main, [str(tmp_path)]).output
+    np.savez(tmp_path / "mnist.npz", images=images)
+    assert "x_train and y_train" in CliRunner().invoke(main, [str(tmp_path)]).output

@@ -110,7 +110,7 @@ def fit_dual(rows: Rows, kernel: Kernel, dual: Dual, tol: float, cache_size: flo
 
 
 def _suits_blocks(rows: Rows, *, alone: bool) -> bool:
-    """Whether to solve in blocks. The cache has no say, so that it changes no result.
+    """Whether to solve in blocks, where the whole matrix is not shared. The cache has no say.
 
     Long dense rows are far cheaper to compute together than one by one. So a machine that is
     `alone`, with no other labels to share the whole matrix, turns to blocks sooner.
