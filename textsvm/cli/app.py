@@ -69,7 +69,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Run a command, and exit with 0, with 2 for bad input, or with 128 plus a signal's number."""
     _prepare_standard_output()
     # Documents make many small lists but no cycles, and each search for cycles walks all of Numba.
-    gc.set_threshold(200_000)
+    # Starting up makes some 250,000 objects, and so gets by without one.
+    gc.set_threshold(500_000)
     try:
         with ending.stopping_on_signals():
             textsvm.main(argv, prog_name="textsvm", windows_expand_args=False)
