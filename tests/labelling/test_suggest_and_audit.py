@@ -230,3 +230,11 @@ def test_stray_labels_among_several_are_found_and_counted_in_real_stories():
     found = textsvm.audit(stories.text, given, config="classic")
     assert sum(each.row < 60 for each in found.doubts[:60]) > 30
     assert 30 <= found.estimated_wrong <= 120
+
+
+def test_a_worksheet_is_given_back_by_its_name(tickets, tmp_path):
+    raw, sheet = str(tmp_path / "raw.csv"), str(tmp_path / "one.csv")
+    pd.DataFrame({"text": tickets[0]}).to_csv(raw, index=False)
+    rows = [each.row for each in textsvm.suggest(raw, n=12, output=sheet)]
+    pd.read_csv(sheet).assign(label=[tickets[1][row] for row in rows]).to_csv(sheet, index=False)
+    assert {each.row for each in textsvm.audit([raw, sheet]).doubts} == set(rows)

@@ -157,11 +157,9 @@ def _describe_audit(found: "Audit") -> None:
     from textsvm.output.display import shorten
 
     doubtful = sum(doubt.doubtful for doubt in found.doubts)
-    fact(
-        "Wrong",
-        f"about {found.estimated_wrong:,} of {len(found.doubts):,}, by estimate; "
-        f"the first {doubtful:,} are more likely wrong than right",
-    )
+    which = {0: "none is", 1: "the first is"}.get(doubtful, f"the first {doubtful:,} are")
+    estimate = f"about {found.estimated_wrong:,} of {len(found.doubts):,}, by estimate"
+    fact("Wrong", f"{estimate}; {which} more likely wrong than right")
     copies = [
         some([f"id {shorten(id, 30)} ({shorten(join_labels(row), 40)})" for id, row in pairs])
         for pairs in (zip(each.ids, each.labels, strict=True) for each in found.disagreeing_copies)

@@ -1,5 +1,6 @@
 """`textsvm.suggest` and `textsvm.audit`."""
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ def suggest(
 ) -> list[SuggestedRow]:
     """The `n` unlabelled rows whose labels would help most, best first.
 
-    `data` is a path, a list of `Path` objects, a DataFrame, or texts. Texts may come with their
+    `data` is a path, a list of paths, a DataFrame, or texts. Texts may come with their
     `labels`, where None or NaN stands for "not labelled yet", and with `vectors` of your own.
     With `output`, the worksheet is written too.
     """
@@ -91,8 +92,15 @@ def pool_of(
 def _paths(data: Any) -> list[Any]:
     if isinstance(data, str | PathLike):
         return [data]
-    are_paths = isinstance(data, list | tuple) and any(isinstance(each, PathLike) for each in data)
+    if not isinstance(data, list | tuple):
+        return []
+    are_paths = any(isinstance(each, PathLike) for each in data) or all(map(_names_a_table, data))
     return list(data) if are_paths else []
+
+
+def _names_a_table(text: Any) -> bool:
+    is_table = isinstance(text, str) and text.lower().endswith((".csv", ".xlsx", ".jsonl"))
+    return is_table and os.path.isfile(text)
 
 
 def _destination(output: str | Path | None, data: Any) -> Path | None:
