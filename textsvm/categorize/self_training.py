@@ -24,6 +24,7 @@ from textsvm.config import Settings
 from textsvm.corpus import Batch, Corpus
 from textsvm.corpus.survey import held, select_rows
 from textsvm.evaluation.metrics import decision_metrics
+from textsvm.evaluation.scores import values_of
 from textsvm.features.meaning import Embeddings
 from textsvm.numerics.rows import from_mask, stack
 from textsvm.runtime.progress import stage
@@ -210,7 +211,7 @@ class _Teacher:
         words = Validated.of(self.labelled, self.settings, held_out_words)
         if not self.second:
             return words, None
-        blended = learn_blend(self.labelled, self.settings, words, scores[1])
+        blended = learn_blend(self.labelled, self.settings, words, values_of(scores[1]))
         return blended.validated, blended.blend
 
     def finish(self, blend: Blend | None) -> tuple[Dataset, MeaningStage | None]:

@@ -1,6 +1,5 @@
 """`textsvm.suggest` and `textsvm.audit`."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -100,7 +99,7 @@ def _paths(data: Any) -> list[Any]:
 
 def _names_a_table(text: Any) -> bool:
     is_table = isinstance(text, str) and text.lower().endswith((".csv", ".xlsx", ".jsonl"))
-    return is_table and os.path.isfile(text)
+    return is_table and len(text) < 256 and Path(text).is_file()
 
 
 def _destination(output: str | Path | None, data: Any) -> Path | None:

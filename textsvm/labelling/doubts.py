@@ -108,7 +108,7 @@ def _beliefs_of_one(values: np.ndarray, truth: np.ndarray, labels: int) -> np.nd
 
     def joint(point: np.ndarray, rows: slice) -> np.ndarray:
         """The probability of each true label together with the label as given."""
-        slope, slip, mix_up = point[0], *np.exp(point[1:])
+        slope, (slip, mix_up) = point[0], np.exp(point[1:])
         changed = slip / (labels - 1) + mix_up * mix_ups[rows]
         return softmax(slope * values[rows]) * np.where(truth[rows], 1 - slip - mix_up, changed)
 
