@@ -15,11 +15,18 @@ import numpy as np
 RIDGE = 0.1
 
 
-def dual_operator(gram: np.ndarray) -> np.ndarray:
+def dual_operator(gram: np.ndarray, ridge: float = RIDGE) -> np.ndarray:
     """G, from the rows' inner products (rows, rows). The bias is free."""
-    inverse = np.linalg.inv(gram.astype(np.float64) + RIDGE * np.eye(len(gram)))
+    inverse = np.linalg.inv(gram.astype(np.float64) + ridge * np.eye(len(gram)))
     sums = inverse.sum(axis=0)
     return inverse - np.outer(sums, sums / sums.sum())
+
+
+def without_rows(operator: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    """G for the rows where `dropped` is false, without another inverse of them all."""
+    across = operator[np.ix_(dropped, ~dropped)]
+    solved = np.linalg.solve(operator[np.ix_(dropped, dropped)], across)
+    return operator[np.ix_(~dropped, ~dropped)] - across.T @ solved
 
 
 class SizeCorrection(NamedTuple):
@@ -52,17 +59,24 @@ def leave_out(
     That is the slope of the left-out rows' `x . w` on their centred targets: 1 if they score as
     training rows do, and 0 if they tell nothing.
     """
-    duals, totals = operator @ targets, targets.sum(axis=0)
-    centred, products = np.zeros_like(duals), np.zeros_like(duals)
+    sums = np.zeros((groups.max() + 1, targets.shape[1]))
+    np.add.at(sums, groups, targets)
+    others = targets.sum(axis=0) - sums[groups]
+    # Targets and products are centred on the rows outside the group. A row whose class has no
+    # other group tells nothing, and gets 0 for both.
+    remains = (others * targets).sum(axis=1, keepdims=True) > 0
+    centred = remains * (targets - others / np.maximum(others.sum(axis=1, keepdims=True), 1))
+    products = remains * (centred - left_out_errors(operator, targets, groups))
+    slope = float(np.clip((centred * products).sum() / ((centred**2).sum() or 1), 0, 1))
+    return size_correction(operator @ targets, targets, slope).scores(products), slope
+
+
+def left_out_errors(operator: np.ndarray, targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each row's `y - (x . w + b)`, by machines fitted without its group."""
+    duals, errors = operator @ targets, np.zeros(targets.shape)
     order = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups)[groups[order]]
-    for size in np.unique(sizes):  # Groups of one size are solved together.
+    for size in np.unique(sizes[sizes < len(groups)]):  # Groups of one size are solved together.
         rows = order[sizes == size].reshape(-1, size)
-        others = totals - targets[rows].sum(axis=1)
-        remains = (others * targets[rows[:, 0]]).sum(axis=1) > 0  # Its class is still there.
-        rows, others = rows[remains], others[remains, None]
-        centred[rows] = targets[rows] - others / others.sum(axis=2, keepdims=True)
-        errors = np.linalg.solve(operator[rows[:, :, None], rows[:, None]], duals[rows])
-        products[rows] = centred[rows] - errors
-    slope = float(np.clip((centred * products).sum() / ((centred**2).sum() or 1), 0, 1))
-    return size_correction(duals, targets, slope).scores(products), slope
+        errors[rows] = np.linalg.solve(operator[rows[:, :, None], rows[:, None]], duals[rows])
+    return errors
