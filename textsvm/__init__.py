@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from textsvm.errors import TextSVMError
 
 if TYPE_CHECKING:
+    from textsvm.estimators.authors import attribute, verify
     from textsvm.estimators.images import image_shifts
     from textsvm.estimators.kernel_classifier import KernelSVM
     from textsvm.estimators.linear_classifier import LinearSVM
@@ -31,12 +32,14 @@ __all__ = [
     "TextSVMError",
     "TextVectorizer",
     "VirtualSVM",
+    "attribute",
     "audit",
     "image_shifts",
     "label",
     "load",
     "run",
     "suggest",
+    "verify",
 ]
 
 # Imported on first use, so that the command line never pays for scikit-learn.
@@ -49,13 +52,15 @@ _HOMES = {
     "SparseSVM": "estimators.sparse_classifier",
     "TextClassifier": "estimators.text_classifier",
     "TextVectorizer": "estimators.vectorizer",
-    "audit": "labelling.calls",
     "VirtualSVM": "estimators.virtual",
+    "attribute": "estimators.authors",
+    "audit": "labelling.calls",
     "image_shifts": "estimators.images",
     "label": "web.label_page.launching",
     "load": "estimators.text_classifier",
     "run": "experiment",
     "suggest": "labelling.calls",
+    "verify": "estimators.authors",
 }
 
 

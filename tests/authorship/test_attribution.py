@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textsvm import TextSVMError
-from textsvm.authorship import attribution
+from textsvm.authorship import attribution, verdicts
 from textsvm.authorship.case import Case, Opinion
 from textsvm.authorship.from_texts import study_texts
 from textsvm.authorship.reliability import shuffled
@@ -22,7 +22,8 @@ def known(write):
 def test_each_text_goes_to_its_author_and_an_outsiders_to_none(known, write, attributed):
     texts = attributed(known, [Text(str(h), write(h, 9)) for h in range(7)])["attributions"]
     assert [text["author"] for text in texts[:5]] == [f"hand {hand}" for hand in range(5)]
-    assert [text["verdict"] for text in texts] == ["supported"] * 5 + ["none_of_these"] * 2
+    assert [text["verdict"] for text in texts[:6]] == ["supported"] * 5 + ["none_of_these"]
+    assert all(text["probability"] < 0.2 < 0.8 < text["someone_else"] for text in texts[5:])
 
 
 def test_a_method_that_disagrees_makes_the_verdict_weak(known, write, attributed, monkeypatch):
@@ -40,10 +41,25 @@ def test_a_method_that_disagrees_makes_the_verdict_weak(known, write, attributed
 
 def test_a_small_lead_makes_the_verdict_weak(write, attributed):
     known = [Text(f"{h}-{n}", write(h, n), str(h)) for h in range(2) for n in range(6)]
-    blend = f"{write(0, 9, 250)} {write(1, 9, 240)}"
+    blend = f"{write(0, 9, 300)} {write(1, 9, 280)}"
     [text] = attributed(known, [Text("blend", blend)], beside=[])["attributions"]
-    assert text["probability"] < 0.9
-    assert text["verdict"] == "weak" and "so small a lead" in text["reasons"][-1]
+    assert text["probability"] < text["bar"] and text["verdict"] != "supported"
+    assert text["probability"] + text["someone_else"] <= 1
+
+
+def test_a_bar_that_the_trials_raise_holds_back_a_verdict(known, write, attributed, monkeypatch):
+    monkeypatch.setattr(verdicts, "bars_and_tests", lambda rule, trials: ([1.1], []))
+    [text] = attributed(known, [Text("a", write(0, 9))])["attributions"]
+    assert (text["verdict"], text["leans"]) == ("weak", "hand 0")
+    assert "more works by hand 0" in text["advice"]
+
+
+def test_twins_among_the_candidates_raise_the_bar(write, attributed):
+    known = [Text(str(n), write(n % 8 // 2, n), str(n % 8)) for n in range(24)]
+    results = attributed(known, [Text("a", write(0, 99))], beside=[])
+    [test] = results["absent_authors"]
+    assert test["accused_at_usual_bar"] > test["accused"] == 0
+    assert results["attributions"][0]["bar"] == test["bar"] > test["usual_bar"]
 
 
 def test_a_plane_that_chance_would_match_is_withheld(known, write, attributed):
@@ -75,9 +91,11 @@ def test_an_author_with_one_work_can_lead_but_is_never_supported(known, write, a
 
 
 def test_rolling_attribution_finds_where_the_hand_changes(known, write, attributed):
-    [rolling] = attributed(known, [Text("a", f"{write(0, 9, 3000)} {write(3, 9, 3000)}")])[
-        "rolling"
-    ]
+    results = attributed(known, [Text("a", f"{write(0, 9, 3000)} {write(3, 9, 3000)}")])
+    [rolling], [text] = results["rolling"], results["attributions"]
+    hands = [(hand["author"], hand["start"], hand["end"]) for hand in text["hands"]]
+    assert hands == [("hand 0", 0, 3000), ("hand 3", 3000, 6000)]
+    assert text["verdict"] == "weak" and "more than one hand" in text["reasons"][0]
     leaders = dict(zip(rolling["middles"], rolling["leaders"], strict=True))
     assert {leader for middle, leader in leaders.items() if middle < 2700} == {"hand 0"}
     assert {leader for middle, leader in leaders.items() if middle > 3300} == {"hand 3"}

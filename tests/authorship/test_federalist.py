@@ -103,12 +103,19 @@ def test_leaving_one_work_out_gets_nearly_all_known_papers_right(papers, attribu
     assert record["accuracy"] >= 0.95 and record["better_than_chance"]
 
 
-def test_most_disputed_papers_are_supported_for_madison_and_jays_are_not(papers, attributed):
+def test_the_disputed_papers_go_to_madison_and_jays_to_nobody(papers, attributed):
     known = papers["Hamilton"] + papers["Madison"]
     texts = attributed(known, papers["disputed"] + papers["Jay"])["attributions"]
-    assert verdicts({"attributions": texts[:12]})["Madison", "supported"] >= 8
-    assert sum(text["verdict"] == "supported" for text in texts[12:]) <= 1
+    assert verdicts({"attributions": texts[:12]})["Madison", "supported"] >= 6
+    assert all(text["verdict"] == "supported" or text["leans"] == "Madison" for text in texts[:12])
     assert any(text["verdict"] == "none_of_these" for text in texts[12:])
+    assert all(text["verdict"] != "supported" for text in texts[12:])
+
+
+@pytest.mark.parametrize("config", ["federalist", "federalist-three-words"])
+def test_no_plane_supports_another_author_for_a_paper_of_jays(papers, attributed, config):
+    results = attributed(papers["Hamilton"] + papers["Madison"], papers["Jay"], config, beside=[])
+    assert all(text["verdict"] != "supported" for text in results["attributions"])
 
 
 @pytest.mark.parametrize("long_s", ["s", r"s(?=[a-z])"])

@@ -33,15 +33,19 @@ def attribute(study: Study, settings: AttributionSettings, seed: int) -> Attribu
         finding = DECIDING_METHODS[settings.method].find(case)
     with stage("Other opinions"):
         opinions = [finding.opinion, *_other_opinions(case, finding)]
+    with stage("Weighing the evidence"):
+        attributions, absent_authors = judge(case, finding, opinions)
     return AttributionResults(
         method=settings.method,
         representation=finding.representation,
         sample_words=case.sample_words if case.samples else None,
-        attributions=judge(case, finding, opinions),
+        attributions=attributions,
         comparisons=[comparison for opinion in opinions for comparison in opinion.comparisons],
         picture=next((opinion.picture for opinion in opinions if opinion.picture), None),
         validation=describe_reliability(case, finding),
+        absent_authors=absent_authors,
         authors=describe_candidates(study, finding),
+        impostors=study.impostors.described() if study.impostors else None,
         rolling=_rolling_scores(case, finding),
         removed=study.removed,
     )
@@ -56,13 +60,13 @@ def _other_opinions(case: Case, finding: Finding) -> list[Opinion]:
 
 
 def _rolling_scores(case: Case, finding: Finding) -> list[RollingScores]:
-    """For each disputed text of several windows, the scores of the three to six who lead most."""
+    """For each disputed text, the scores of the three to six who lead most."""
     study, windows = case.study, case.windows
     if windows is None:
         return []
     records = []
-    for text in np.flatnonzero(np.bincount(windows.text_of) > 2):
-        own = windows.text_of == text
+    for text in study.disputed[study.lengths[study.disputed] > 0]:
+        own = (windows.text_of == text) & (windows.lengths < study.lengths[text])
         scores = finding.window_scores[own]
         leaders = scores.argmax(axis=1)
         wins = np.bincount(leaders, minlength=len(study.authors))

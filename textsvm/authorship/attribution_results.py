@@ -1,4 +1,4 @@
-"""What an attribution finds. The fields are the keys of `results.json`."""
+"""What an attribution or a verification finds. The fields are the keys of `results.json`."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -96,6 +96,37 @@ class DecidingWord:
 
 
 @dataclass(frozen=True)
+class Hand:
+    """A part of a text, from one word to another, and its closest candidate."""
+
+    author: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class AbsentAuthorTest:
+    """How often texts of about so many `words`, by authors who were left out, passed the bar."""
+
+    words: int | None
+    authors: int
+    trials: int
+    usual_bar: float
+    accused_at_usual_bar: int
+    #: The bar in force: the usual one, or a higher one if too many passed that.
+    bar: float
+    accused: int
+
+
+@dataclass(frozen=True)
+class ImpostorCounts:
+    texts: int
+    #: A text without an author counts as by one of its own.
+    authors: int
+    words: int
+
+
+@dataclass(frozen=True)
 class Attribution:
     """The answer for one disputed text. `author` is the closest candidate, whatever the verdict."""
 
@@ -103,14 +134,25 @@ class Attribution:
     author: str
     verdict: Verdict
     reasons: list[str]
+    #: For a weak verdict: the likeliest answer, and what would settle it.
+    leans: str | None
+    advice: list[str]
+    #: Empty unless the text has more than one hand in it.
+    hands: list[Hand]
     runner_up: str
     margin: float
-    probability: float | None
+    #: That `author` wrote it, and that no candidate did. `supported` needs the first at `bar`.
+    probability: float
+    someone_else: float
+    bar: float
+    evidence: dict[str, float]
     unlikeness: float | None
     length: int | None
     scores: dict[str, float]
     #: The author that each method names.
     methods: dict[str, str]
+    #: The author that Cosine Delta names, for each number of frequent words.
+    by_word_count: dict[str, str]
     deciding_words: list[DecidingWord]
     vote: Vote | None
 
@@ -134,6 +176,8 @@ class Reliability:
     balanced_accuracy: float | None
     chance: Chance
     better_than_chance: bool
+    #: Whether there are enough works for the permutation test to be passed at all.
+    enough_works: bool
     mistakes: list[Misattribution]
 
 
@@ -174,7 +218,9 @@ class AttributionResults:
     comparisons: list[PlaneComparison]
     picture: PlanePicture | None
     validation: Reliability
+    absent_authors: list[AbsentAuthorTest]
     authors: list[CandidateAuthor]
+    impostors: ImpostorCounts | None
     rolling: list[RollingScores]
     removed: list[Removal]
 
@@ -191,3 +237,33 @@ class AttributionResults:
             if attribution["vote"] is None:
                 del attribution["vote"]
         return results
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The answer for one disputed text. `score` is the probability that `author` wrote it."""
+
+    id: str
+    author: str
+    verdict: Verdict
+    score: float
+    bar: float
+    reasons: list[str]
+    leans: str | None
+    advice: list[str]
+    evidence: dict[str, float]
+    length: int
+
+
+@dataclass(frozen=True)
+class VerificationResults:
+    author: str
+    known_texts: int
+    known_words: int
+    impostors: ImpostorCounts
+    attributions: list[Verification]
+    absent_authors: list[AbsentAuthorTest]
+    removed: list[Removal]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)

@@ -7,9 +7,18 @@ from typing import Protocol
 import numpy as np
 
 from textsvm.authorship.attribution_results import Chance, PlaneComparison, PlanePicture
-from textsvm.authorship.samples import Samples, cut_samples, cut_windows, sample_length
+from textsvm.authorship.passages import Passages, known_passages
+from textsvm.authorship.samples import (
+    Samples,
+    cut_samples,
+    cut_windows,
+    mean_by_text,
+    sample_length,
+    word_counts,
+)
 from textsvm.authorship.study import Study
 from textsvm.authorship.style import Style, style_of_samples, style_of_table
+from textsvm.authorship.style_words import find_style_words
 from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.evaluation.folds import assign_folds
 from textsvm.numerics.rows import from_classes
@@ -43,12 +52,23 @@ class Case:
             return None
         return cut_samples(study.tokens, study.lengths[: study.known], self.sample_words)
 
-    @cached_property
+    @property
     def windows(self) -> Samples | None:
         """Pieces of the disputed texts, which may overlap."""
+        return self._windows[0]
+
+    def text_scores(self, window_scores: np.ndarray) -> np.ndarray:
+        """Each disputed text's mean over its windows."""
+        windows, counted = self._windows
+        if windows is None:
+            return window_scores
+        return mean_by_text(window_scores[counted], windows.text_of[counted])
+
+    @cached_property
+    def _windows(self) -> tuple[Samples, np.ndarray] | tuple[None, None]:
         study = self.study
         if study.tokens is None:
-            return None
+            return None, None
         lengths = study.lengths[study.disputed]
         return cut_windows(study.tokens, study.disputed, lengths, self.sample_words)
 
@@ -57,6 +77,28 @@ class Case:
         if self.samples is None or self.windows is None:
             return style_of_table(self.study)
         return style_of_samples(self.samples, self.windows)
+
+    @cached_property
+    def passages(self) -> Passages:
+        return known_passages(self.study)
+
+    @cached_property
+    def style_words(self) -> np.ndarray:
+        """The numbers, among the tokens, of the words and marks of style."""
+        tokens, author_of = self.passages.tokens, self.passages.author_of
+        return find_style_words(word_counts(tokens), author_of, tokens.words, self.study.is_name)
+
+    @cached_property
+    def explaining_words(self) -> np.ndarray:
+        """The columns of the study that may be given as the grounds of an answer."""
+        study = self.study
+        if study.tokens is None or self.settings.deciding_words == "any":
+            return np.arange(len(study.words))
+        is_wanted = np.isin(study.word_numbers, self.style_words)
+        if not isinstance(study.allowed, int) and self.settings.method != "svm":
+            is_wanted[study.allowed] = True  # The user has chosen these.
+        # A few lines of text may have no word that passes for one of style.
+        return np.flatnonzero(is_wanted) if is_wanted.any() else np.arange(len(study.words))
 
     @cached_property
     def fold_of(self) -> np.ndarray:
@@ -97,10 +139,6 @@ class Finding:
     #: Each word's part in the scores is `word_values[text] * word_weights[author]`.
     word_values: np.ndarray
     word_weights: np.ndarray
-    #: For each disputed text, the chance that the leader wrote it if any candidate did.
-    probabilities: np.ndarray | None = None
-    #: For each disputed text, its score as a share of that of the leader's own held-out works.
-    levels: np.ndarray | None = None
     representation: str | None = None
 
 

@@ -3,11 +3,17 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from textsvm.text.tokens import Tokens
+from textsvm.authorship.attribution_results import Removal
+from textsvm.authorship.samples import WITH_PUNCTUATION
+from textsvm.authorship.tei import is_tei, tei_text
+from textsvm.authorship.text_sources import Text
+from textsvm.corpus.messages import some
+from textsvm.text.tokens import Tokens, tokenize
 
 _GUTENBERG_START = re.compile(
     r"\*\*\* ?START OF TH\w+ PROJECT GUTENBERG[^*]*\*+|\*END\*THE SMALL PRINT.*"
@@ -16,8 +22,8 @@ _GUTENBERG_END = re.compile(r"END OF TH\w+ PROJECT GUTENBERG|End of (?:th\w+ )?P
 _CREDIT = re.compile(
     r"\A\s*(?:Produced by|E-?text prepared by|Transcribed from).*(?:\n.*\S.*){0,4}"
 )
-_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|tei)\b", re.IGNORECASE)
-_UNSEEN = re.compile(r"<(head|teiHeader|script|style)\b(?:(?!<\1\b).)*?</\1>", re.I | re.DOTALL)
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html)\b", re.IGNORECASE)
+_UNSEEN = re.compile(r"<(head|script|style)\b(?:(?!<\1\b).)*?</\1>", re.I | re.DOTALL)
 _BLOCK_TAG = re.compile(r"</?(?:p|div\d?|br|h\d|l|lb|li|td|tr)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 _LETTERS = dict(
@@ -45,6 +51,32 @@ _BYLINE_WORDS, _BYLINE_LINES = 10, 12
 _MISREAD_SHARE = 0.02
 
 
+class ReadWords(NamedTuple):
+    tokens: Tokens
+    #: How to spell each of `tokens.words` for a reader.
+    spellings: list[str]
+    removed: list[Removal]
+
+
+def read_words(texts: Sequence[Text], even_editions: bool, notices: list[str]) -> ReadWords:
+    """The texts' words and marks of punctuation."""
+    if not even_editions:
+        tokens = tokenize([text.body for text in texts], WITH_PUNCTUATION)
+        return ReadWords(tokens, tokens.words, [])
+    names = name_pattern({text.author for text in texts})
+    evened = [even_out(text.body, names) for text in texts]
+    removed = [Removal(t.id, cut) for t, (_, cut) in zip(texts, evened, strict=True) if cut]
+    tokens = tokenize([body for body, _ in evened], WITH_PUNCTUATION)
+    misread = misread_texts(tokens)
+    if not misread.any():
+        return ReadWords(tokens, tokens.words, removed)
+    notices.append(
+        "The letters f and s count as one in every text, since long s seems to have been read as "
+        f"f in {some([texts[i].id for i in np.flatnonzero(misread).tolist()], 3)}."
+    )
+    return ReadWords(*merge_f_and_s(tokens, misread), removed)
+
+
 def name_pattern(authors: Iterable[str]) -> re.Pattern[str]:
     """Matches any part of any author's name: capitalized, in capitals, or after `by`."""
     spaced = (re.sub(r"(?<=\w)(?=[A-Z][a-z])", " ", author) for author in authors)
@@ -62,7 +94,10 @@ def even_out(text: str, names: re.Pattern[str]) -> tuple[str, list[str]]:
     """The text without its edition's marks, and a description of each kind of change."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     changes = []
-    if _MARKUP.match(text):
+    if text.lstrip().startswith("<") and is_tei(text):
+        text = tei_text(text)
+        changes.append("TEI markup, with its front and back matter, headings and notes")
+    elif _MARKUP.match(text):
         text = html.unescape(_TAG.sub("", _BLOCK_TAG.sub("\n\n", _UNSEEN.sub("", text))))
         changes.append("HTML or XML markup")
     body = _without_boilerplate(text)
@@ -106,13 +141,14 @@ def _without_bylines(text: str, names: re.Pattern[str]) -> tuple[str, list[str]]
 
     def is_byline(i: int) -> bool:
         line = lines[i].strip()
+        if len(line) > 100 or len(line.split()) > _BYLINE_WORDS:
+            return False
         # A line of wrapped prose follows one that is long and unfinished, or is so itself.
         wrapped = any(
             len(near) > 55 and near.rstrip()[-1:].islower() for near in lines[max(i - 1, 0) : i + 1]
         )
         opening = i == filled[0] and not "".join(lines[i + 1 : i + 2]).strip()
-        short = len(line) <= 100 and len(line.split()) <= _BYLINE_WORDS
-        return short and (opening or not wrapped) and bool(names.search(line))
+        return (opening or not wrapped) and bool(names.search(line))
 
     found = [i for i in ends if is_byline(i)]
     if len(found) in (0, len(filled)):

@@ -1,30 +1,33 @@
 """A study of texts: cleaned, rid of reprints, and counted."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from textsvm.authorship.attribution_results import Removal
-from textsvm.authorship.edition import even_out, merge_f_and_s, misread_texts, name_pattern
-from textsvm.authorship.samples import WITH_PUNCTUATION, is_word, word_counts, words_only
+from textsvm.authorship.edition import read_words
+from textsvm.authorship.reprints import usable_known_texts
+from textsvm.authorship.samples import is_word, word_counts
 from textsvm.authorship.study import (
     FREQUENT_WORDS,
+    Impostors,
     Study,
     listed_words,
     number_authors,
     number_works,
     published_words,
 )
+from textsvm.authorship.style_words import find_names
 from textsvm.authorship.text_sources import Text
+from textsvm.authorship.word_selection import unwanted_words, without_words
 from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.corpus.labels import label_key
 from textsvm.corpus.messages import some
 from textsvm.errors import DataError
 from textsvm.text.copies import contained_pairs
-from textsvm.text.tokens import Tokens, tokenize
+from textsvm.text.tokens import Tokens
 
-_NEARLY_ALL = 0.75
+#: More impostors than this would add time, and nothing else.
+MOST_IMPOSTORS = 300
 
 
 def study_texts(
@@ -33,42 +36,105 @@ def study_texts(
     settings: AttributionSettings,
     notices: list[str],
     source: str = "known",
+    *,
+    impostors: Sequence[Text] = (),
+    seed: int = 0,
+    fewest_authors: int = 2,
 ) -> Study:
     """Prepare the texts. What the user should know is added to `notices`."""
-    offered, numbers = number_authors(
-        [text.author for text in known], settings.candidates, source, notices
-    )
+
+    def numbered(texts: Sequence[Text]) -> tuple[tuple[str, ...], np.ndarray]:
+        labels = [text.author for text in texts]
+        return number_authors(labels, settings.candidates, source, notices, fewest_authors)
+
+    offered, numbers = numbered(known)
     known = [text for text, number in zip(known, numbers, strict=True) if number >= 0]
     texts = [*known, *disputed]
-    tokens, spellings, removed = _tokenize(texts, settings.even_editions, notices)
-    words = words_only(tokens)
-    usable, excerpts = _usable(texts, words, len(known), notices)
+    others = _choose_impostors(impostors, offered, seed, notices)
+    read = read_words([*texts, *others], settings.even_editions, notices)
+    words = without_words(read.tokens, ~is_word(read.tokens.words))
+    lengths, pairs = np.diff(words.starts), contained_pairs(words)
+    own_pairs = [pair for pair in pairs if max(pair) < len(texts)]
+    usable, excerpts = usable_known_texts(texts, len(known), lengths, own_pairs, notices)
     if not len(usable):
         raise DataError(f"{source}: no known text can be used. {notices[-1]}")
-    authors, author_of = number_authors(
-        [known[i].author for i in usable], settings.candidates, source, notices
-    )
+    authors, author_of = numbered([known[i] for i in usable])
     if lost := [a for a in offered if label_key(a) not in map(label_key, authors)]:
         notices.append(f"No candidates, as none of their texts can be used: {some(lost, 20)}.")
+
     rows = np.concatenate([usable, np.arange(len(known), len(texts))])
-    tokens, lengths = tokens.take(rows), np.diff(words.starts)[rows]
+    tokens = read.tokens.take(rows)
     counts = word_counts(tokens)
-    mean_rates = (1 / lengths[: len(usable)]) @ counts[: len(usable)] * is_word(tokens.words)
-    columns, allowed = _choose_words(tokens.words, spellings, mean_rates, settings, notices)
+    unwanted = unwanted_words(read.spellings, counts[: len(usable)], settings, notices)
+    mean_rates = (1 / lengths[usable]) @ counts[: len(usable)] * (is_word(tokens.words) & ~unwanted)
+    columns, allowed = _choose_words(tokens.words, read.spellings, mean_rates, settings, notices)
     chosen_counts = counts[:, columns].toarray().astype(np.float64)
     return Study(
         ids=[texts[i].id for i in rows],
         authors=authors,
         author_of=author_of,
         work_of=number_works(author_of, [known[i].work for i in usable]),
-        words=[spellings[i] for i in columns],
-        rates=1000 * chosen_counts / np.maximum(lengths, 1)[:, None],
+        words=[read.spellings[i] for i in columns],
+        rates=1000 * chosen_counts / np.maximum(lengths[rows], 1)[:, None],
         allowed=allowed,
-        lengths=lengths.astype(np.float64),
-        tokens=tokens,
+        lengths=lengths[rows].astype(np.float64),
+        tokens=without_words(tokens, unwanted),
+        full_tokens=tokens,
         word_numbers=columns,
-        removed=removed,
+        is_name=find_names([text.body for text in (*known, *others)], read.spellings),
+        impostors=_impostors(others, read.tokens, lengths, pairs, notices) if impostors else None,
+        removed=read.removed,
         excerpts={i - len(known) + len(usable): name for i, name in excerpts.items()},
+    )
+
+
+def _choose_impostors(
+    texts: Sequence[Text], candidates: Sequence[str], seed: int, notices: list[str]
+) -> list[Text]:
+    keys = set(map(label_key, candidates))
+    if own := [text.id for text in texts if label_key(text.author) in keys]:
+        notices.append(f"No impostors, as a candidate wrote them: {some(own)}.")
+    texts = [text for text in texts if label_key(text.author) not in keys]
+    if len(texts) <= MOST_IMPOSTORS:
+        return texts
+    notices.append(f"{MOST_IMPOSTORS} of the {len(texts):,} impostor texts were drawn at random.")
+    drawn = np.random.default_rng(seed).permutation(len(texts))[:MOST_IMPOSTORS]
+    return [texts[i] for i in sorted(drawn)]
+
+
+def _impostors(
+    texts: Sequence[Text],
+    tokens: Tokens,
+    lengths: np.ndarray,
+    pairs: list[tuple[int, int]],
+    notices: list[str],
+) -> Impostors:
+    """The impostors' `texts` are the last of `tokens`. Those that repeat any other are left out."""
+    first = len(tokens) - len(texts)
+    repeats = {max(pair) for pair in pairs if min(pair) < first <= max(pair)}
+    if repeats:
+        ids = [texts[row - first].id for row in sorted(repeats)]
+        notices.append(f"No impostors, as they repeat a known or disputed text: {some(ids)}.")
+    # Of two impostor texts that are copies, the shorter goes, or else the later.
+    repeats |= {a for a, b in pairs if min(a, b) >= first and (lengths[a], b) < (lengths[b], a)}
+    rows = np.array(
+        [row for row in range(first, len(tokens)) if lengths[row] and row not in repeats]
+    )
+    if not len(rows):
+        raise DataError(
+            "None of the impostors' texts can be used, as they are empty, are by a candidate or "
+            "repeat the other texts. Give texts by other authors."
+        )
+    texts = [texts[row - first] for row in rows]
+    # A text without an author stands for an author of its own.
+    names = [label_key(text.author) or f" {i:04}" for i, text in enumerate(texts)]
+    author_of = np.unique(names, return_inverse=True)[1]
+    return Impostors(
+        tokens=tokens.take(rows),
+        lengths=lengths[rows].astype(np.float64),
+        author_of=author_of,
+        work_of=number_works(author_of, [text.work for text in texts]),
+        are_named=bool(2 * sum(not text.author for text in texts) <= author_of.max()),
     )
 
 
@@ -82,6 +148,8 @@ def _choose_words(
     """A study's `word_numbers` and `allowed`: the words that the settings name, then the common."""
     wanted = max(2 * settings.words if isinstance(settings.words, int) else 0, FREQUENT_WORDS)
     frequent = np.argsort(-mean_rates, kind="stable")[: min(wanted, np.count_nonzero(mean_rates))]
+    if not len(frequent):
+        raise DataError("attribution.culling leaves no word. Lower it.")
     number_of = {word: i for names in (words, spellings) for i, word in enumerate(names)}
     listed = listed_words(settings)
     named = list(dict.fromkeys(listed + published_words(settings)))
@@ -89,78 +157,8 @@ def _choose_words(
     if absent := [word for word in named if number_of.get(word) not in found]:
         if set(listed) <= set(absent) and listed:
             raise DataError(f"attribution.words: no known text has any of these: {some(listed)}.")
-        notices.append(f"No known text has these words: {some(absent, 20)}.")
+        notices.append(f"No known text has these words, or they are culled: {some(absent, 20)}.")
     columns = np.array(list(dict.fromkeys([*found, *frequent.tolist()])))
     if isinstance(settings.words, int):
         return columns, settings.words
     return columns, np.flatnonzero(np.isin(columns, [number_of.get(word, -1) for word in listed]))
-
-
-def _tokenize(
-    texts: Sequence[Text], even: bool, notices: list[str]
-) -> tuple[Tokens, list[str], list[Removal]]:
-    """The tokens, how to spell each for a reader, and what was removed from which text."""
-    if not even:
-        tokens = tokenize([text.body for text in texts], WITH_PUNCTUATION)
-        return tokens, tokens.words, []
-    names = name_pattern({text.author for text in texts})
-    evened = [even_out(text.body, names) for text in texts]
-    removed = [Removal(t.id, cut) for t, (_, cut) in zip(texts, evened, strict=True) if cut]
-    tokens = tokenize([body for body, _ in evened], WITH_PUNCTUATION)
-    misread = misread_texts(tokens)
-    if not misread.any():
-        return tokens, tokens.words, removed
-    notices.append(
-        "The letters f and s count as one in every text, since long s seems to have been read as "
-        f"f in {some([texts[i].id for i in np.flatnonzero(misread).tolist()], 3)}."
-    )
-    return *merge_f_and_s(tokens, misread), removed
-
-
-def _usable(
-    texts: Sequence[Text], words: Tokens, known: int, notices: list[str]
-) -> tuple[np.ndarray, dict[int, str]]:
-    """The known texts to learn from, and for each disputed excerpt the text that it is from."""
-    lengths = np.diff(words.starts)
-    kept = lengths > 0
-    if empty := [texts[i].id for i in np.flatnonzero(~kept[:known]).tolist()]:
-        notices.append(f"Left out, as they have no words: {some(empty, 20)}.")
-    pairs = contained_pairs(words)
-    causes: dict[str, list[str]] = {}
-    for whole in _collections(texts, pairs, lengths, known):
-        kept[whole] = False
-        causes.setdefault("they collect other known works", []).append(texts[whole].id)
-    # Of two copies the shorter goes, or else the later.
-    for part, whole in sorted(pairs, key=lambda pair: (lengths[pair[0]], -pair[0])):
-        if part >= known or not kept[part]:
-            continue
-        if whole >= known:
-            cause = "they repeat a disputed text"
-        elif texts[part].author.casefold() != texts[whole].author.casefold():
-            cause = "they repeat a text by another author"
-        elif kept[whole]:
-            cause = "reprints count as one work"
-        else:
-            continue
-        kept[part] = False
-        causes.setdefault(cause, []).append(f"{texts[part].id} (as {texts[whole].id})")
-    notices += [f"Not trained on, since {cause}: {some(ids, 20)}." for cause, ids in causes.items()]
-    excerpts = {a: texts[b].id for a, b in pairs if a >= known > b and kept[b]}
-    return np.flatnonzero(kept[:known]), excerpts
-
-
-def _collections(
-    texts: Sequence[Text], pairs: list[tuple[int, int]], lengths: np.ndarray, known: int
-) -> list[int]:
-    """Known texts made mostly of several others by their author, which are better kept apart."""
-    repeats, parts = set(pairs), defaultdict[int, list[int]](list)
-    for part, whole in pairs:
-        if max(part, whole) < known and texts[part].author == texts[whole].author:
-            copy = any((part, other) in repeats for other in parts[whole])
-            if not copy and lengths[part] < _NEARLY_ALL * lengths[whole]:
-                parts[whole].append(part)
-    return [
-        whole
-        for whole, own in sorted(parts.items())
-        if len(own) > 1 and lengths[own].sum() > _NEARLY_ALL * lengths[whole]
-    ]

@@ -1,4 +1,4 @@
-"""Whether a text is like its leading candidate at all.
+"""Whether a text is like a candidate at all.
 
 A classifier only looks along the lines on which the candidates differ, and an outsider must fall
 somewhere on them. So this measures the distance in every direction of the commonest words, and
@@ -17,37 +17,56 @@ _POISSON = 250.0
 _PRIOR_WORKS, _PRIOR_SPREAD = 10, 0.08
 
 
-def unlikeness(study: Study, samples: Samples | None, leaders: np.ndarray) -> np.ndarray | None:
-    """How much further each disputed text is from its leader than known works are from their
-    authors, in standard deviations. None if no author has two works."""
-    known, usable = study.known, np.flatnonzero((study.work_counts > 1)[study.author_of])
-    if not len(usable):
-        return None
-    columns = study.most_frequent(np.arange(known), _WORDS)
-    rates, lengths = study.rates[:, columns], np.maximum(study.lengths, 1)
-    sizes = lengths[:known] if samples else np.ones(known)
-    counted = np.column_stack([rates[:known], np.ones(known)]) * sizes[:, None]
-    by_author, by_work = (_totals(counted, groups) for groups in (study.author_of, study.work_of))
-    others = by_author[study.author_of[usable]] - by_work[study.work_of[usable]]
-    rest = np.vstack([others, by_author[leaders]])
+class Likeness:
+    """Needs an author with two works. `samples` is None for a table, whose lengths are unknown."""
 
-    rows = np.concatenate([usable, np.arange(known, len(rates))])
-    floor = 375 / lengths[rows, None]  # Anscombe's 3/8 of a count.
-    squares = (np.sqrt(rates[rows] + floor) - np.sqrt(rest[:, :-1] / rest[:, -1:] + floor)) ** 2
-    noise = np.zeros_like(squares)
-    if samples:
-        noise = np.outer(1 / lengths[rows] + 1 / rest[:, -1], _burstiness(study, samples, columns))
+    def __init__(self, study: Study, samples: Samples | None) -> None:
+        known = study.known
+        #: The columns of `study.rates` that are compared.
+        self.columns = study.most_frequent(np.arange(known), _WORDS)
+        self._burstiness = np.zeros(len(self.columns))
+        if samples:
+            self._burstiness = _burstiness(study, samples, self.columns)
+        rates, lengths = study.rates[:known, self.columns], study.lengths[:known]
+        sizes = lengths if samples else np.ones(known)
+        counted = np.column_stack([rates, np.ones(known)]) * sizes[:, None]
+        self._by_author = _totals(counted, study.author_of)
 
-    # What sampling does not explain is each word's drift from work to work.
-    count, excess = len(usable), (squares - noise)[: len(usable)]
-    totals = np.maximum(excess.sum(axis=0), 0)
-    totals += _PRIOR_WORKS * totals.mean() / count
-    drift = np.vstack([np.maximum(totals - excess, 0), np.tile(totals, (len(leaders), 1))])
-    variance = noise + drift / (count + _PRIOR_WORKS) + 1e-9
-    distances = np.log(np.sqrt(squares / variance).mean(axis=1) + 1e-9)
-    own = distances[:count]
-    spread = np.sqrt((count * own.var() + 3 * _PRIOR_SPREAD**2) / (count + 3))
-    return (distances[count:] - own.mean()) / spread
+        usable = (study.work_counts > 1)[study.author_of]
+        own_work = _totals(counted, study.work_of)[study.work_of[usable]]
+        other_works = self._by_author[study.author_of[usable]] - own_work
+        squares, noise = self._differences(rates[usable], lengths[usable], other_works)
+        # What sampling does not explain is each word's drift from work to work.
+        count, excess = len(squares), squares - noise
+        totals = np.maximum(excess.sum(axis=0), 0)
+        totals += _PRIOR_WORKS * totals.mean() / count
+        self._drift = totals / (count + _PRIOR_WORKS)
+        drift_of_others = np.maximum(totals - excess, 0) / (count + _PRIOR_WORKS)
+        distances = _log_distances(squares, noise + drift_of_others)
+        self._usual = distances.mean()
+        self._spread = np.sqrt((count * distances.var() + 3 * _PRIOR_SPREAD**2) / (count + 3))
+
+    def unlikeness(self, rates: np.ndarray, lengths: np.ndarray, authors: np.ndarray) -> np.ndarray:
+        """How much further texts are from these authors than known works are from their own.
+
+        It is in standard deviations. `rates` are those of `columns`.
+        """
+        squares, noise = self._differences(rates, lengths, self._by_author[authors])
+        return (_log_distances(squares, noise + self._drift) - self._usual) / self._spread
+
+    def _differences(
+        self, rates: np.ndarray, lengths: np.ndarray, totals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Squared differences in root rates from pooled texts, and what sampling would give."""
+        lengths, pooled_lengths = np.maximum(lengths, 1), totals[:, -1]
+        floor = 375 / lengths[:, None]  # Anscombe's 3/8 of a count.
+        pooled = totals[:, :-1] / pooled_lengths[:, None]
+        squares = (np.sqrt(rates + floor) - np.sqrt(pooled + floor)) ** 2
+        return squares, np.outer(1 / lengths + 1 / pooled_lengths, self._burstiness)
+
+
+def _log_distances(squares: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    return np.log(np.sqrt(squares / (variances + 1e-9)).mean(axis=1) + 1e-9)
 
 
 def _totals(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:

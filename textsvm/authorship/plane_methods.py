@@ -40,7 +40,7 @@ class FittedPlanes:
     def find(self, case: Case) -> Finding:
         study = case.study
         _require_two_authors(study)
-        search = PlaneSearch(study, (0, 1), self.method, case.settings, case.seed)
+        search = _search(case, (0, 1), self.method)
         fit = search.fit()
         chance, held_out = search.chance(fit), _held_out_authors(search, case.fold_of)
         rates = study.rates[study.disputed]
@@ -73,7 +73,7 @@ class FittedPlanes:
         leading = np.sort(np.argsort(-finding.scores, axis=1, kind="stable")[:, :2], axis=1)
         planes_decide = bool(finding.opinion.comparisons)
         for pair, _ in Counter(map(tuple, leading.tolist())).most_common(_MOST_PAIRS):
-            search = PlaneSearch(study, pair, self.method, case.settings, case.seed)
+            search = _search(case, pair, self.method)
             if not planes_decide:
                 search = replace(search, without_texts=_all_but_longest(study, pair), starts=1)
             fit = search.fit()
@@ -109,8 +109,12 @@ class PlaneFromLiterature:
         columns = np.array([study.words.index(word) for word in words])
         plane = Plane(columns, np.array(list(published.weights.values())), -published.threshold)
         above = study.authors.index(published.above)
-        search = PlaneSearch(study, (above, 1 - above), published.name, case.settings, case.seed)
+        search = _search(case, (above, 1 - above), published.name)
         return _opinion(search, SparseFit([plane], published.name, None), study.disputed, None)
+
+
+def _search(case: Case, pair: tuple[int, int], method: str) -> PlaneSearch:
+    return PlaneSearch(case.study, pair, method, case.settings, case.seed, case.explaining_words)
 
 
 def _require_two_authors(study: Study) -> None:

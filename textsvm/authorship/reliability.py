@@ -1,5 +1,8 @@
 """How far a method can be trusted: its record on held-out works, and on shuffled authors."""
 
+from collections import Counter
+from math import factorial, prod
+
 import numpy as np
 
 from textsvm.authorship.attribution_results import CandidateAuthor, Misattribution, Reliability
@@ -12,6 +15,13 @@ def shuffled(author_of: np.ndarray, work_of: np.ndarray, count: int, seed: int) 
     _, firsts, works = np.unique(work_of, return_index=True, return_inverse=True)
     tiled = np.tile(author_of[firsts], (count, 1))
     return np.random.default_rng(seed).permuted(tiled, axis=1)[:, works]
+
+
+def can_beat_chance(work_counts: np.ndarray) -> bool:
+    """False if so many shuffles merely swap whole authors that a perfect record could fail."""
+    counts = work_counts.tolist()
+    same_groups = prod(map(factorial, [*counts, *Counter(counts).values()]))
+    return 40 * same_groups < factorial(sum(counts))
 
 
 def balanced_accuracy(study: Study, truth: np.ndarray, answers: np.ndarray) -> float:
@@ -37,6 +47,7 @@ def describe_reliability(case: Case, finding: Finding) -> Reliability:
         balanced_accuracy=balanced if counted.any() else None,
         chance=finding.chance,
         better_than_chance=finding.chance.beaten,
+        enough_works=can_beat_chance(study.work_counts),
         mistakes=[
             Misattribution(
                 id=study.ids[text],

@@ -29,7 +29,7 @@ class Samples(NamedTuple):
         """That share of each sample, from its start."""
         count = len(self.text_of)
         once, shares = np.ones(count, np.int64), np.full(count, share)
-        return _cut(self.tokens, np.arange(count), self.lengths, once, shares).tokens
+        return cut_evenly(self.tokens, np.arange(count), self.lengths, once, shares).tokens
 
     def rates(self, words: np.ndarray) -> np.ndarray:
         """Rates per 1,000 words, (samples, words), of the tokens with these numbers."""
@@ -45,11 +45,6 @@ def is_word(words: list[str]) -> np.ndarray:
     return np.array([word[:1].isalnum() for word in words], bool)
 
 
-def words_only(tokens: Tokens) -> Tokens:
-    places = np.flatnonzero(is_word(tokens.words)[tokens.stream])
-    return Tokens(tokens.words, tokens.stream[places], np.searchsorted(places, tokens.starts))
-
-
 def word_counts(tokens: Tokens) -> csr_matrix:
     """A column for each of `tokens.words`, in their order."""
     return count_terms(tokens, WITH_PUNCTUATION)[0].to_scipy()
@@ -60,23 +55,37 @@ def sample_length(lengths: np.ndarray) -> int:
     return int(np.clip(round(lengths.sum() / _MOST_SAMPLES / 250) * 250, _SHORTEST, _LONGEST))
 
 
-def cut_samples(tokens: Tokens, lengths: np.ndarray, size: int) -> Samples:
+def cut_samples(
+    tokens: Tokens, lengths: np.ndarray, size: int, limit: int = _MOST_SAMPLES
+) -> Samples:
     """The first `len(lengths)` texts, in samples of about `size` words that do not overlap."""
     pieces = np.maximum(np.round(lengths / size), 1).astype(np.int64)
     most = int(pieces.max())
-    while most > 1 and np.minimum(pieces, most).sum() > _MOST_SAMPLES:
+    while most > 1 and np.minimum(pieces, most).sum() > limit:
         most = most * 9 // 10
-    return _cut(tokens, np.arange(len(lengths)), lengths, np.minimum(pieces, most), 1 / pieces)
+    return cut_evenly(
+        tokens, np.arange(len(lengths)), lengths, np.minimum(pieces, most), 1 / pieces
+    )
 
 
-def cut_windows(tokens: Tokens, texts: np.ndarray, lengths: np.ndarray, size: int) -> Samples:
-    """Windows of `size` words along each of these texts, which overlap where they are few."""
-    ratios = np.where(lengths < 1.5 * size, 1, lengths / size)
+def cut_windows(
+    tokens: Tokens, texts: np.ndarray, lengths: np.ndarray, size: int
+) -> tuple[Samples, np.ndarray]:
+    """Windows of `size` words along each of these texts, which overlap where they are few.
+
+    A text that is too short for that is one window, and five more of half its length show who
+    leads where. The second result is false for those, since they do not count toward its score.
+    """
+    is_short = lengths < 1.5 * size
+    ratios = np.where(is_short, 1, lengths / size)
     counts = np.maximum(np.minimum(4 * ratios - 3, 24), ratios).round().astype(np.int64)
-    return _cut(tokens, texts, lengths, np.minimum(counts, _MOST_WINDOWS), 1 / ratios)
+    counts = np.column_stack([np.minimum(counts, _MOST_WINDOWS), 5 * is_short]).ravel()
+    shares = np.column_stack([1 / ratios, np.full(len(texts), 0.5)]).ravel()
+    windows = cut_evenly(tokens, np.repeat(texts, 2), np.repeat(lengths, 2), counts, shares)
+    return windows, np.repeat(np.tile([True, False], len(texts)), counts)
 
 
-def _cut(
+def cut_evenly(
     tokens: Tokens, texts: np.ndarray, lengths: np.ndarray, counts: np.ndarray, shares: np.ndarray
 ) -> Samples:
     """For each text, so many samples at even intervals, each that share of it."""

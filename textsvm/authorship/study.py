@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from textsvm.authorship.attribution_results import Removal
+from textsvm.authorship.attribution_results import ImpostorCounts, Removal
 from textsvm.config.attribution_settings import AttributionSettings
 from textsvm.config.text_settings import TextSettings
 from textsvm.corpus import number_labels
@@ -23,8 +23,28 @@ from textsvm.text.tokens import Tokens, tokenize
 
 MOST_AUTHORS, MOST_KNOWN_TEXTS = 1000, 6000
 FREQUENT_WORDS = 1000
+GATHER_IMPOSTORS = (
+    "For impostors, gather texts by ten or more other authors in the same language, genre and "
+    "period, of 500 words or more each, and if you can on the same subject."
+)
 #: Labels of other disputed texts, which may lie among the known ones.
 _NOBODY = ("anon", "anonymous", "disputed", "unknown", "?")
+
+
+@dataclass(frozen=True)
+class Impostors:
+    """Texts by authors who are no candidates. They show what is usual in the genre."""
+
+    tokens: Tokens
+    lengths: np.ndarray
+    author_of: np.ndarray
+    work_of: np.ndarray
+    #: False if most have no name. Each such text counts as an author, and they may be far fewer.
+    are_named: bool
+
+    def described(self) -> ImpostorCounts:
+        authors = int(self.author_of.max()) + 1
+        return ImpostorCounts(len(self.lengths), authors, int(self.lengths.sum()))
 
 
 @dataclass(frozen=True)
@@ -47,6 +67,10 @@ class Study:
     #: The texts with their punctuation, and the number there of each of `words`.
     tokens: Tokens | None = None
     word_numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    #: The texts before any culling or deletion of pronouns, and which of their words are names.
+    full_tokens: Tokens | None = None
+    is_name: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    impostors: Impostors | None = None
     removed: list[Removal] = field(default_factory=list)
     #: For a disputed text that stands within a known one: its row, and the id of that one.
     excerpts: dict[int, str] = field(default_factory=dict)
@@ -80,7 +104,7 @@ def whole_words(length: float) -> int | None:
 
 
 def number_authors(
-    labels: Sequence[str], wanted: Sequence[str], source: str, notices: list[str]
+    labels: Sequence[str], wanted: Sequence[str], source: str, notices: list[str], fewest: int = 2
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """The candidates, and each text's number among them: -1 if its author is not `wanted`."""
     if len(labels) > MOST_KNOWN_TEXTS:
@@ -105,7 +129,13 @@ def number_authors(
             "attribution.candidates."
         )
     authors = tuple(compress(labelling.names, kept))
-    if not 2 <= len(authors) <= MOST_AUTHORS:
+    if len(authors) == 1 < fewest:
+        raise DataError(
+            f"{source}: there are usable ones by 1 author only ({authors[0]}), and attribution "
+            f"needs texts by two. Add the other candidates, or ask whether {authors[0]} wrote it "
+            f"with `textsvm verify KNOWN DISPUTED --impostors DATA`. {GATHER_IMPOSTORS}"
+        )
+    if not fewest <= len(authors) <= MOST_AUTHORS:
         raise DataError(
             f"{source}: attribution needs texts by 2 to {MOST_AUTHORS:,} authors, and there are "
             f"usable ones by {len(authors):,} ({some(authors) or 'nobody'}). Check the candidates."

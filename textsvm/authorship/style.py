@@ -69,17 +69,14 @@ class TermRates:
 @dataclass(frozen=True)
 class Style:
     kinds: list[TermRates]
-    #: The text of each known sample, and its length in words.
+    #: The text of each known sample.
     text_of: np.ndarray
-    lengths: np.ndarray
-    #: The text of each window.
-    window_text: np.ndarray
 
 
 def style_of_samples(samples: Samples, windows: Samples) -> Style:
     """Vectors for samples of the known texts, and for the disputed texts' windows."""
     kinds = [_term_rates(samples, windows, *kind) for kind in _KINDS]
-    return Style(kinds, samples.text_of, samples.lengths, windows.text_of)
+    return Style(kinds, samples.text_of)
 
 
 def style_of_table(study: Study) -> Style:
@@ -87,7 +84,7 @@ def style_of_table(study: Study) -> Style:
     roots = np.sqrt(study.rates / 1000).astype(np.float32)
     known, disputed = roots[: study.known], sparse.csr_matrix(roots[study.known :])
     words = TermRates(known, disputed, np.arange(len(study.words)), len(study.words))
-    return Style([words], np.arange(study.known), study.lengths[: study.known], study.disputed)
+    return Style([words], np.arange(study.known))
 
 
 def _term_rates(samples: Samples, windows: Samples, counting: Changes, used: int) -> TermRates:

@@ -11,11 +11,8 @@ from textsvm.authorship.samples import mean_by_text
 from textsvm.authorship.study import Study
 from textsvm.authorship.style import REPRESENTATIONS, ScaledRates, Style
 from textsvm.evaluation.folds import Split, cross_validate, splits_of
-from textsvm.evaluation.softmax import fit_softmax, softened, softmax
 from textsvm.svm.least_squares import SizeCorrection, dual_operator, leave_out, size_correction
 
-#: The least probability for a verdict to be supported.
-SURE = 0.9
 #: The default representation gives way only to one whose held-out record is this much better.
 _CLEAR_GAIN = 2.0  # standard errors
 #: Past this many samples the choice would take longer than all the rest, and is not made.
@@ -26,28 +23,27 @@ class StyleSVM:
     def find(self, case: Case) -> Finding:
         study, style = case.study, case.style
         window_scores, word_weights, representation = _fit(study, style)
-        scores = mean_by_text(window_scores, style.window_text)
-        held_scores, held_out, chance = _validate(case)
-        probabilities = _probabilities(study, style, held_scores, scores)
-        unsure = np.zeros(len(scores), bool) if probabilities is None else probabilities < SURE
-        doubt = "held-out works were too often wrong with so small a lead"
+        scores = case.text_scores(window_scores)
+        held_out, chance = _validate(case)
         return Finding(
             opinion=opinion_from_scores("svm", study, scores),
             scores=scores,
             window_scores=window_scores,
             held_out=held_out,
             chance=chance,
-            doubts=[[doubt] if is_unsure else [] for is_unsure in unsure],
+            doubts=[[] for _ in scores],
             word_values=np.sqrt(study.rates),
             word_weights=word_weights,
-            probabilities=probabilities,
-            levels=_levels(study, style, held_scores, scores) if chance.beaten else None,
             representation=representation,
         )
 
     def opinion(self, case: Case, finding: Finding) -> Opinion:
-        scores = mean_by_text(_fit(case.study, case.style)[0], case.style.window_text)
-        return opinion_from_scores("svm", case.study, scores)
+        return opinion_from_scores("svm", case.study, svm_scores(case))
+
+
+def svm_scores(case: Case) -> np.ndarray:
+    """(disputed texts, authors)"""
+    return case.text_scores(_fit(case.study, case.style)[0])
 
 
 @dataclass(frozen=True)
@@ -119,8 +115,8 @@ def _fit(study: Study, style: Style) -> tuple[np.ndarray, np.ndarray, str]:
     return correction.scores(scores), word_weights, fitted.representation
 
 
-def _validate(case: Case) -> tuple[np.ndarray, np.ndarray, Chance]:
-    """The held-out samples' scores, the held-out texts' authors, and the permutation test."""
+def _validate(case: Case) -> tuple[np.ndarray, Chance]:
+    """The held-out texts' authors, and the permutation test."""
     study, style = case.study, case.style
     # Each shuffle costs this many multiplications, so a large corpus gets fewer shuffles.
     cost = len(style.text_of) ** 2 * len(study.authors)
@@ -130,53 +126,19 @@ def _validate(case: Case) -> tuple[np.ndarray, np.ndarray, Chance]:
     labellings = np.vstack([study.author_of, shuffles])
     authors = labellings.T[style.text_of]
 
-    def answer(split: Split) -> tuple[np.ndarray, np.ndarray]:
-        """Scores under the true labelling; and under each, the author of the sample's text."""
+    def answer(split: Split) -> np.ndarray:
+        """For each held-out sample and each labelling, the author of the sample's whole text."""
         training = np.isin(np.arange(len(authors)), split.training)
         fitted = _factorize(study, style, training)
         duals, correction = fitted.solve(authors[training], len(study.authors))
         scores = correction.scores(np.tensordot(fitted.gram[split.held_out], duals, 1))
         texts = np.unique(style.text_of[split.held_out], return_inverse=True)[1]
-        return scores[:, 0].copy(), mean_by_text(scores, texts).argmax(axis=2)[texts]
+        return mean_by_text(scores, texts).argmax(axis=2)[texts]
 
-    scores, answers = cross_validate(answer, splits_of(case.fold_of[style.text_of]))
+    answers = cross_validate(answer, splits_of(case.fold_of[style.text_of]))
     answers = answers[np.unique(style.text_of, return_index=True)[1]].T
     true, *by_chance = (
         balanced_accuracy(study, *pair) for pair in zip(labellings, answers, strict=True)
     )
     as_well = sum(accuracy >= true - 1e-9 for accuracy in by_chance)
-    return scores, answers[0], Chance(shuffles=len(shuffles), as_well=as_well)
-
-
-def _probabilities(
-    study: Study, style: Style, held_scores: np.ndarray, scores: np.ndarray
-) -> np.ndarray | None:
-    """The leaders' probabilities, by a softmax whose temperature suits the held-out samples."""
-    measurable, authors = study.work_counts > 1, study.author_of[style.text_of]
-    usable = measurable[authors]
-    if not usable.any():
-        return None
-    logits, authors = _for_length(held_scores, style.lengths)[usable], authors[usable]
-    unit = logits.std() or 1
-    # Samples of one work are worth more than one observation, and less than as many as they are.
-    observations = np.sqrt(study.work_counts[measurable].sum() * usable.sum())
-    counts = softened(np.eye(len(study.authors))[authors], observations - 1)
-    counts /= np.bincount(authors)[authors, None]
-    [factor] = fit_softmax(logits[..., None] / unit, counts, start=[1], lowest=[0.05])
-    return softmax(factor / unit * _for_length(scores, study.lengths[study.known :])).max(axis=1)
-
-
-def _for_length(scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """A lead counts for less in a short text. Past a few thousand words, length adds little."""
-    return scores / np.sqrt(1 + 1000 / np.maximum(lengths, 1))[:, None]
-
-
-def _levels(study: Study, style: Style, held_scores: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The leaders' scores, as shares of what their own held-out texts score."""
-    usable = (study.work_counts > 1)[study.author_of]
-    authors, count = study.author_of[usable], len(study.authors)
-    own = mean_by_text(held_scores, style.text_of)[usable, authors]
-    # An author with few texts is taken to score much as the others do.
-    totals = np.bincount(authors, own, count) + 2 * own.mean()
-    usual = np.maximum(totals / (np.bincount(authors, minlength=count) + 2), 1e-9)
-    return scores.max(axis=1) / usual[scores.argmax(axis=1)]
+    return answers[0], Chance(shuffles=len(shuffles), as_well=as_well)

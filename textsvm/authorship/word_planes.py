@@ -30,6 +30,8 @@ class PlaneSearch:
     method: str
     settings: AttributionSettings
     seed: int
+    #: The columns among which the most frequent words are chosen, unless words are listed.
+    eligible: np.ndarray
     #: Texts and words that play no part.
     without_texts: tuple[int, ...] = ()
     without_words: tuple[int, ...] = ()
@@ -48,7 +50,8 @@ class PlaneSearch:
     def columns(self) -> np.ndarray:
         allowed = self.study.allowed
         if isinstance(allowed, int):
-            allowed = self.study.most_frequent(self.rows, allowed)
+            ranked = self.study.most_frequent(self.rows, len(self.study.words))
+            allowed = ranked[np.isin(ranked, self.eligible)][:allowed]
         return np.setdiff1d(allowed, self.without_words)
 
     def fit(self, signs: np.ndarray | None = None) -> SparseFit:

@@ -9,7 +9,8 @@ import click
 
 from textsvm import __version__
 from textsvm.cli import ending
-from textsvm.cli.experiments import attribute, compare, evaluate, run
+from textsvm.cli.authorship import attribute, explore, verify
+from textsvm.cli.experiments import compare, evaluate, run
 from textsvm.cli.inspect import inspect
 from textsvm.cli.label import label
 from textsvm.cli.labelling_commands import audit, suggest
@@ -55,6 +56,8 @@ class _Commands(click.Group):
         run,
         compare,
         attribute,
+        verify,
+        explore,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=_EXAMPLES,

@@ -39,34 +39,6 @@ def evaluate(model: Path, data: str, out: Path | None, **flags: Any) -> None:
     experiment.show(finished)
 
 
-@click.command(short_help="Say which known author wrote disputed texts.")
-@click.argument("known")
-@click.argument("disputed", nargs=-1, required=True)
-@options.config("authorship")
-@options.assignments
-@options.out
-@options.reading
-@options.labels
-@options.threads
-def attribute(config: str, assignments: tuple[str, ...], out: Path | None, **flags: Any) -> None:
-    """Attribute the texts in DISPUTED to the authors in KNOWN, and write a report.
-
-    KNOWN is a folder with a subfolder for each author, a folder of Author_Title.txt files, or
-    any labelled documents. DISPUTED is one or more files or folders.
-    """
-    from textsvm import experiment
-    from textsvm.config import load_as
-    from textsvm.config.tasks import AttributionTask
-
-    known, disputed = flags.pop("known"), flags.pop("disputed")
-    data = options.data_settings(flags).model_dump(exclude_defaults=True)
-    data |= {"known": known, "disputed": disputed[0] if len(disputed) == 1 else disputed}
-    settings = load_as(AttributionTask, config, assignments)
-    with options.working():
-        finished = experiment.run(settings, {"data": data}, out)
-    experiment.show(finished)
-
-
 @click.command(short_help="Compare finished runs, or files of predictions.")
 @click.argument("runs", nargs=-1, required=True, type=options.PATH, metavar="RUN...")
 @click.option("--baseline", metavar="NAME", help="The run to test against. [default: the first]")

@@ -1,9 +1,10 @@
-"""How disputed texts are attributed."""
+"""How disputed texts are attributed or verified, and how a corpus is explored."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from textsvm.config.data_settings import Names
 from textsvm.config.section import Count, Positive, Section
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
@@ -18,7 +19,23 @@ class PublishedPlane(Section):
     above: str = Field(description="The author of texts whose sum is above the threshold.")
 
 
-class AttributionSettings(Section):
+class EditionSettings(Section):
+    even_editions: bool = Field(
+        True, description="Even out typography, and remove boilerplate and bylines."
+    )
+
+
+class WordSelection(EditionSettings):
+    culling: Annotated[float, Field(ge=0, le=100)] = Field(
+        0, description="Use only words that occur in this percentage of the known texts."
+    )
+    delete_pronouns: bool | str | tuple[str, ...] = Field(
+        False,
+        description="Leave out personal pronouns: `true`, a language such as `polish`, or a list.",
+    )
+
+
+class AttributionSettings(WordSelection):
     method: Literal["svm", "exact", "l1", "sla"] = Field(
         "svm", description="What gives the verdict. All but `svm` are planes between two authors."
     )
@@ -45,12 +62,42 @@ class AttributionSettings(Section):
     published: PublishedPlane | None = Field(
         None, description="A plane from the literature, to apply unchanged beside the others."
     )
-    even_editions: bool = Field(
-        True, description="Even out typography, and remove boilerplate and bylines."
+    deciding_words: Literal["style", "any"] = Field(
+        "style",
+        description="Whether names and subject words may be shown as deciding, and be among the "
+        "most frequent words that planes use.",
     )
     sample_words: Annotated[Count, Field(ge=100)] | Literal["auto"] = Field(
         "auto", description="The length of a sample, and of the rolling window."
     )
     folds: Annotated[Count, Field(ge=2)] | Literal["auto"] = Field(
         "auto", description="Folds of whole works. As many as there are works leaves one out."
+    )
+
+
+Words = Annotated[Count, Field(ge=2, le=5000)]
+
+
+class ExplorationSettings(WordSelection):
+    words: Words = Field(
+        500, description="How many of the most frequent words give the distances and the map."
+    )
+    distance: Literal["cosine", "burrows", "eder", "manhattan", "euclidean", "minmax"] = Field(
+        "cosine", description="Cosine Delta, Burrows's Delta, Eder's Delta, or a plain distance."
+    )
+    names: bool = Field(False, description="Count names among the frequent words, and in Zeta.")
+    consensus_words: Annotated[tuple[Words, ...], Field(min_length=2, max_length=100)] = Field(
+        tuple(range(100, 1001, 100)),
+        description="The consensus tree joins a tree for each of these numbers of words.",
+    )
+    consensus_strength: Annotated[float, Field(ge=0.5, le=1)] = Field(
+        0.5, description="A group must be in more than this share of the trees, or in all."
+    )
+    zeta: Annotated[tuple[Names, ...], Field(max_length=2)] = Field(
+        (),
+        description="The two groups for Craig's Zeta: authors, or patterns for ids such as "
+        "`*_18*`. One group is set against the rest. By default, the two authors with most text.",
+    )
+    segment_words: Annotated[Count, Field(ge=50)] | Literal["auto"] = Field(
+        "auto", description="The length of Zeta's segments: 2,000 words, or less for short texts."
     )

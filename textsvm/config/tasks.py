@@ -4,7 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from textsvm.config.attribution_settings import AttributionSettings
+from textsvm.config.attribution_settings import (
+    AttributionSettings,
+    EditionSettings,
+    ExplorationSettings,
+)
 from textsvm.config.data_settings import DataSettings
 from textsvm.config.reporting import PageSettings
 from textsvm.config.section import Section, TaskSettings
@@ -16,17 +20,30 @@ class _Texts(Section):
     disputed: str | tuple[str, ...] | None = Field(
         None, description="The texts to attribute; one path, or a list."
     )
+    impostors: str | None = Field(
+        None, description="Texts of the same kind by other authors, who are no candidates."
+    )
 
 
-class AttributionData(DataSettings, _Texts):
-    """Where the texts are, and how to read them."""
+class _Corpus(Section):
+    corpus: str | None = Field(None, description="The texts to explore.")
 
+
+class _ReadingOfTexts(DataSettings):
     @field_validator("date_column", "date_format", "feature_columns", check_fields=False)
     @classmethod
     def _unused(cls, value: Any) -> Any:
         if value:
             raise ValueError("is of use only in categorization. Remove it")
         return value
+
+
+class AttributionData(_ReadingOfTexts, _Texts):
+    """Where the texts are, and how to read them."""
+
+
+class ExplorationData(_ReadingOfTexts, _Corpus):
+    """Where the texts are, and how to read them."""
 
 
 class AttributionTask(TaskSettings):
@@ -36,9 +53,25 @@ class AttributionTask(TaskSettings):
     report: PageSettings = Field(default_factory=PageSettings)
 
 
+class VerificationTask(TaskSettings):
+    task: Literal["verify"] = Field("verify", description="What the config is for.")
+    data: AttributionData = Field(default_factory=AttributionData)
+    verification: EditionSettings = Field(default_factory=EditionSettings)
+    report: PageSettings = Field(default_factory=PageSettings)
+
+
+class ExplorationTask(TaskSettings):
+    task: Literal["explore"] = Field("explore", description="What the config is for.")
+    data: ExplorationData = Field(default_factory=ExplorationData)
+    exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
+    report: PageSettings = Field(default_factory=PageSettings)
+
+
 def name_of(task: type[TaskSettings]) -> str:
     """What a config for this task has as its `task`."""
     return str(task.model_fields["task"].default)
 
 
-TASKS: dict[str, type[TaskSettings]] = {name_of(task): task for task in (Settings, AttributionTask)}
+TASKS: dict[str, type[TaskSettings]] = {
+    name_of(task): task for task in (Settings, AttributionTask, VerificationTask, ExplorationTask)
+}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from textsvm.config import Assignments, ConfigSource, Settings, load_any
-from textsvm.config.tasks import AttributionTask
+from textsvm.config.tasks import AttributionTask, ExplorationTask, VerificationTask
 from textsvm.experiment.categorization_task import run_categorization_task, show_categorization_task
 from textsvm.experiment.folder import Run
 from textsvm.report.terminal import say, warn
@@ -20,10 +20,10 @@ def run(
     `["model.C=3"]` or `{"model.C": 3}`.
     """
     settings = load_any(config, assignments)
-    if isinstance(settings, AttributionTask):
-        from textsvm.experiment.attribution_run import run_attribution
+    if isinstance(settings, AttributionTask | VerificationTask | ExplorationTask):
+        from textsvm.experiment.authorship_runs import run_authorship
 
-        return run_attribution(settings, out)
+        return run_authorship(settings, out)
     assert isinstance(settings, Settings)
     return run_categorization_task(settings, out)
 
@@ -32,10 +32,10 @@ def show(run: Run) -> None:
     """Print a run's summary, and its notices on standard error."""
     results = run.results
     warn(results["notices"])
-    if results["task"] == "attribute":
-        from textsvm.report.attribution_report import show_attribution
+    if results["task"] in ("attribute", "verify", "explore"):
+        from textsvm.experiment.authorship_runs import show_authorship
 
-        show_attribution(run.outcome)
+        show_authorship(run)
     else:
         show_categorization_task(run.outcome)
     page = run.folder / "report.html"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from itertools import combinations, product
 from typing import Any
 
@@ -10,19 +11,11 @@ from matplotlib.axes import Axes
 
 from textsvm.authorship.attribution_results import PlanePicture, RollingScores, WordPlane
 from textsvm.output.display import shorten
-from textsvm.report.figures import COLOURS, INK, MARKERS, MUTED
+from textsvm.report.author_colours import Looks
+from textsvm.report.figures import INK, MUTED
+from textsvm.report.point_labels import label_points
 
 _MOST_NAMES = 24
-
-
-def _look(author: str, authors: list[str]) -> dict[str, Any]:
-    """An author's colour and marker, the same in every picture."""
-    number = authors.index(author)
-    return {
-        "color": COLOURS[number % (len(COLOURS) - 1)],
-        "marker": MARKERS[number % len(MARKERS)],
-        "label": f" {shorten(author, 24)}",  # A label that opens with _ would be dropped.
-    }
 
 
 def _clouds(picture: PlanePicture) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,16 +27,13 @@ def _titles(plane: WordPlane) -> list[str]:
     return [f"“{shorten(word, 24)}” per 1,000 words" for word in plane.weights]
 
 
-def _scatter(
-    axes: Axes, clouds: tuple[np.ndarray, ...], plane: WordPlane, authors: list[str]
-) -> None:
+def _scatter(axes: Axes, clouds: tuple[np.ndarray, ...], plane: WordPlane, looks: Looks) -> None:
     for cloud, author in zip(clouds, (plane.above, plane.below), strict=False):
-        axes.plot(*cloud.T, ls="", alpha=0.75, mew=0, ms=6, **_look(author, authors))
+        axes.plot(*cloud.T, ls="", alpha=0.75, mew=0, ms=6, **looks[author])
     axes.plot(*clouds[2].T, "D", mfc="white", mec=INK, mew=1.1, ms=5, label=" Disputed", zorder=9)
-    axes.legend(loc="upper right", ncols=3, borderaxespad=0, handletextpad=0)
 
 
-def line(picture: PlanePicture, authors: list[str], axes: Axes) -> None:
+def line(picture: PlanePicture, looks: Looks, axes: Axes) -> None:
     """A plane on one word or two. With one, the texts are spread upward to be seen."""
     plane, clouds = picture.plane, _clouds(picture)
     weights, titles = list(plane.weights.values()), _titles(plane)
@@ -52,8 +42,9 @@ def line(picture: PlanePicture, authors: list[str], axes: Axes) -> None:
         clouds = tuple(np.column_stack([c, y + np.linspace(0.15, 0.85, len(c))]) for c, y in bands)  # type: ignore[assignment]
         weights, titles = [*weights, 0], [*titles, ""]
         axes.set_yticks([])
-    _scatter(axes, clouds, plane, authors)
+    _scatter(axes, clouds, plane, looks)
     axes.margins(0.06, 0.1)
+    _legend_above(axes, rows=1)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim(), xlabel=titles[0], ylabel=titles[1])
     normal = np.array(weights)
     point = normal * plane.threshold / (normal @ normal)
@@ -61,7 +52,7 @@ def line(picture: PlanePicture, authors: list[str], axes: Axes) -> None:
     _name(axes, picture, clouds[2], np.vstack(clouds))
 
 
-def space(picture: PlanePicture, authors: list[str], axes: Any) -> None:
+def space(picture: PlanePicture, looks: Looks, axes: Any) -> None:
     """A plane on three words, seen almost along its edge, so that the gap shows."""
     from mpl_toolkits.mplot3d import art3d, proj3d
 
@@ -73,13 +64,14 @@ def space(picture: PlanePicture, authors: list[str], axes: Any) -> None:
     weights, low, high = weights[order], low[order], high[order]
     clouds = (clouds[0][:, order], clouds[1][:, order], clouds[2][:, order])
     low, high = low - 0.04 * (high - low), high + 0.04 * (high - low)
-    _scatter(axes, clouds, plane, authors)
+    _scatter(axes, clouds, plane, looks)
     corners = _section(weights, plane.threshold, low, high)
     if len(corners) > 2:
         axes.add_collection3d(art3d.Poly3DCollection([corners], fc=MUTED, ec=INK, lw=1, alpha=0.3))
     for name, title, *limits in zip("xyz", np.array(_titles(plane))[order], low, high, strict=True):
         axes.set(**{f"{name}lim": limits, f"{name}label": title})
         getattr(axes, f"{name}axis").set_pane_color("#fafbfc")
+    axes.legend(loc="upper right", ncols=3, borderaxespad=0, handletextpad=0)
     shape = np.array([1.3, 1.3, 1.0])
     axes.set_position((0, 0.04, 1, 0.96))
     axes.set_box_aspect(shape, zoom=1.15)
@@ -115,46 +107,28 @@ def _edge_on(normal: np.ndarray) -> tuple[float, float]:
 
 
 def _name(axes: Axes, picture: PlanePicture, places: np.ndarray, others: np.ndarray) -> None:
-    """Label the disputed texts, each at the nearest spot that is free of points and labels."""
+    """Label the disputed texts, without the beginning that their names share."""
     ids = [re.sub(r"\.\w{1,4}$", "", text.id) for text in picture.disputed[:_MOST_NAMES]]
     shared = os.path.commonprefix(ids) if len(ids) > 1 else ""  # noqa: RUF071 (these are names)
     common = re.sub(r"[^\W_]*$", "", shared)
-    to_points = 72 / axes.figure.dpi
-    taken = axes.transData.transform(others) * to_points
-    angles = np.radians([90, 270, 0, 180, 45, 135, 225, 315, 68, 112, 248, 292])
-    directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    box = axes.bbox.get_points() * to_points
-    for name, place in zip(ids, places, strict=False):
-        label = shorten(name.removeprefix(common) or name, 22)
-        half, origin = (
-            np.array([2.4 * len(label), 4.5]),
-            axes.transData.transform(place) * to_points,
-        )
-        spots = np.vstack([directions * (half + reach) for reach in (6, 14, 24, 36, 50)]) + origin
-        clashes = (np.abs(spots[:, None] - taken) < half + 3.5).all(axis=2).sum(axis=1)
-        outside = ((spots - half < box[0]) | (spots + half > box[1])).any(axis=1)
-        spot = spots[(clashes + 9 * outside).argmin()]
-        taken = np.vstack(
-            [taken, np.linspace(spot - half * [1, 0], spot + half * [1, 0], len(label) + 1)]
-        )
-        axes.annotate(
-            label,
-            place,
-            spot - origin,
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            size=8.5,
-            zorder=10,
-            annotation_clip=False,
-            arrowprops={"arrowstyle": "-", "color": MUTED, "lw": 0.5, "shrinkA": 0, "shrinkB": 3},
-        )
+    labels = [shorten(name.removeprefix(common) or name, 22) for name in ids]
+    label_points(axes, labels, places, others, [INK] * len(labels))
 
 
-def rolling(text: RollingScores, authors: list[str], axes: Axes) -> None:
+def rolling(text: RollingScores, looks: Looks, changes: Sequence[int], axes: Axes) -> None:
+    """`changes` are the words at which another hand seems to begin."""
     for author, scores in text.scores.items():
-        axes.plot(text.middles, scores, ms=3.5, **_look(author, authors))
+        axes.plot(text.middles, scores, ms=3.5, **looks[author])
+    for word in changes:
+        axes.axvline(word, color=INK, lw=1, ls="--")
     axes.set(xlabel="Middle of the window, in words", ylabel="Score")
-    axes.margins(y=0.35)
     axes.locator_params(nbins=5)
-    axes.legend(loc="upper center", ncols=3, borderaxespad=0, columnspacing=1, handletextpad=0.2)
+    _legend_above(axes, rows=(len(text.scores) + 2) // 3)
+
+
+def _legend_above(axes: Axes, rows: int) -> None:
+    """In rows of three. Room is made by hand, as measuring the figure would double its time."""
+    height = axes.figure.bbox.height / axes.figure.dpi
+    axes.figure.subplots_adjust(top=1 - (0.1 + 0.2 * rows) / height)
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
+    axes.legend(ncols=3, columnspacing=1, handletextpad=0.2, **place)

@@ -1,10 +1,9 @@
-"""An attribution, on the terminal and as a page."""
+"""An attribution, on the terminal, as a page and as `predictions.csv`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from textsvm.authorship.attribution_results import (
     Attribution,
@@ -14,12 +13,22 @@ from textsvm.authorship.attribution_results import (
     RollingScores,
     Vote,
 )
+from textsvm.corpus.messages import counted
+from textsvm.output import join_labels, write_csv
 from textsvm.report import attribution_tables as tables
-from textsvm.report.attribution_tables import VERDICTS, equation
+from textsvm.report.attribution_tables import equation
+from textsvm.report.author_colours import DISTINCT_COLOURS, Looks, author_looks
+from textsvm.report.results import RunResults
 from textsvm.report.terminal import print_table, say
-from textsvm.report.wording import counted
+from textsvm.report.verdict_wording import (
+    VERDICTS,
+    absent_author_sentences,
+    commonest_advice,
+    verdict_counts,
+)
 
-_MOST_CHARTS = 4
+#: Each takes a tenth of a second to draw. `results.json` has the scores of all.
+_MOST_CHARTS = 200
 
 
 def show_attribution(results: AttributionResults) -> None:
@@ -31,32 +40,63 @@ def show_attribution(results: AttributionResults) -> None:
             say(f"  {equation(plane)}, {plane.above} above")
         if without := comparison.without:
             say(f"  {dependence(without)} {finding(without)} {tally(without.votes)}.")
-    say(f"{results.method}: {reliability(results.validation)}\n")
+    say(f"{results.method}: {reliability(results.validation)}")
+    say("\n".join(absent_author_sentences(results.absent_authors)) + "\n")
     print_table(tables.verdicts(results, brief=True))
     say(f"\n{summary(results)}", "bold")
+    if advice := commonest_advice(results.attributions):
+        say(advice)
 
 
-def write_attribution_page(
-    folder: Path, results: AttributionResults, run: Mapping[str, Any]
-) -> None:
-    """`run` has what every page shows: the name, the notices and the provenance."""
+def write_attributions(folder: Path, results: AttributionResults) -> None:
+    rows = list(map(_csv_row, results.attributions))
+    write_csv(folder / "predictions.csv", list(rows[0]), (list(row.values()) for row in rows))
+
+
+def _csv_row(text: Attribution) -> dict[str, object]:
+    evidence = {name: text.evidence[name] for name in ("vocabulary", "grammar", "lead")}
+    numbers = {"probability": text.probability, "someone_else": text.someone_else, "bar": text.bar}
+    numbers |= {"margin": text.margin, **evidence}
+    return {
+        "id": text.id,
+        "labels": join_labels([text.author]),
+        "verdict": text.verdict,
+        "runner_up": text.runner_up,
+        **{name: round(value, 4) for name, value in numbers.items()},
+        "unlikeness": "" if text.unlikeness is None else round(text.unlikeness, 4),
+        "length": "" if text.length is None else text.length,
+        "leans": text.leans or "",
+        "reasons": "; ".join(text.reasons),
+        "advice": "; ".join(text.advice),
+        "hands": "; ".join(f"{hand.author} {hand.start}-{hand.end}" for hand in text.hands),
+        "methods": "; ".join(f"{method}: {author}" for method, author in text.methods.items()),
+        "deciding_words": " ".join(word.word for word in text.deciding_words),
+    }
+
+
+def write_attribution_page(folder: Path, results: AttributionResults, run: RunResults) -> None:
     from textsvm.report import attribution_plots as plots
     from textsvm.report.figures import draw
     from textsvm.report.page import write_page
 
-    figures, authors = {}, [author.author for author in results.authors]
-    if picture := results.picture:
+    rolling, figures = _rolling_texts(results), {}
+    picture = results.picture
+    # An author keeps one colour throughout, unless more are drawn than can be told apart.
+    drawn = {author for text, _ in rolling for author in text.scores}
+    drawn |= {picture.plane.above, picture.plane.below} if picture else set()
+
+    def looks(authors: Iterable[str]) -> Looks:
+        return author_looks(sorted(drawn if len(drawn) <= DISTINCT_COLOURS else authors))
+
+    if picture:
+        sides = looks([picture.plane.above, picture.plane.below])
         if len(picture.plane.weights) == 3:
-            figures["plane"] = draw(
-                partial(plots.space, picture, authors), (9, 6.4), projection="3d"
-            )
+            figures["plane"] = draw(partial(plots.space, picture, sides), (9, 6.4), projection="3d")
         else:
-            figures["plane"] = draw(partial(plots.line, picture, authors), (9, 5.2))
-    # The texts in which the lead is most divided have most to show.
-    rolling = sorted(results.rolling, key=_largest_share)[:_MOST_CHARTS]
-    rolling = [text for text in rolling if _largest_share(text) < 1] or rolling[:2]
-    for number, text in enumerate(rolling, 1):
-        figures[f"rolling-{number}"] = draw(partial(plots.rolling, text, authors), (5.2, 2.6))
+            figures["plane"] = draw(partial(plots.line, picture, sides), (9, 5.2))
+    for number, (text, changes) in enumerate(rolling[:_MOST_CHARTS], 1):
+        plot = partial(plots.rolling, text, looks(text.scores), changes)
+        figures[f"rolling-{number}"] = draw(plot, (5.2, 2.7))
     write_page(
         folder,
         "attribution.html",
@@ -64,22 +104,30 @@ def write_attribution_page(
         figures,
         tables.all_tables(results),
         found=results,
-        rolling=rolling,
+        rolling=[text for text, _ in rolling[:_MOST_CHARTS]],
+        absent_authors=absent_author_sentences(results.absent_authors),
         **{f.__name__: f for f in (summary, reliability, finding, dependence, tally, equation)},
     )
 
 
-def _largest_share(rolling: RollingScores) -> float:
-    return max(Counter(rolling.leaders).values()) / len(rolling.leaders)
+def _rolling_texts(results: AttributionResults) -> list[tuple[RollingScores, list[int]]]:
+    """Each text's scores and where its hand changes. Those whose lead is most divided are first."""
+    with_words = [text for text in results.attributions if text.length]
+    changes = [[hand.start for hand in text.hands[1:]] for text in with_words]
+
+    def evenness(pair: tuple[RollingScores, list[int]]) -> tuple[bool, float]:
+        leaders = pair[0].leaders
+        return not pair[1], max(Counter(leaders).values()) / len(leaders)
+
+    return sorted(zip(results.rolling, changes, strict=True), key=evenness)
 
 
 def summary(results: AttributionResults) -> str:
     texts = results.attributions
-    verdicts = Counter(text.verdict for text in texts)
-    counts = ", ".join(
-        f"{verdicts[key]:,} {name}" for key, name in VERDICTS.items() if verdicts[key]
-    )
-    return f"Closest candidate: {tally(texts)}. Verdicts: {counts}."
+    said = f"Closest candidate: {tally(texts)}. Verdicts: {verdict_counts(texts, VERDICTS)}."
+    if mixed := sum(bool(text.hands) for text in texts):
+        said += f" More than one hand in {counted(mixed, 'text')}."
+    return said
 
 
 def tally(answers: Sequence[Attribution | Vote]) -> str:
@@ -92,12 +140,15 @@ def tally(answers: Sequence[Attribution | Vote]) -> str:
 def reliability(record: Reliability) -> str:
     if not record.texts:
         return "Reliability cannot be measured, since no author has two works."
-    chance = record.chance
+    chance, ending = record.chance, "."
+    if not record.better_than_chance:
+        ending = ": the evidence is no better than chance."
+        if not record.enough_works:
+            ending = ", as they must with so few works."
     return (
         f"{record.right:,} of {record.texts:,} known texts are attributed rightly when their "
         f"work is held out. Shuffled authors did as well in {chance.as_well} of "
-        f"{chance.shuffles} tries"
-        + ("." if record.better_than_chance else ": the evidence is no better than chance.")
+        f"{chance.shuffles} tries" + ending
     )
 
 

@@ -3,14 +3,9 @@
 import re
 from typing import Any
 
-from textsvm.authorship.attribution_results import AttributionResults, Verdict, Vote, WordPlane
+from textsvm.authorship.attribution_results import AttributionResults, Removal, Vote, WordPlane
 from textsvm.report.tables import Column, Table
-
-VERDICTS: dict[Verdict, str] = {
-    "supported": "supported",
-    "weak": "weak",
-    "none_of_these": "none of these",
-}
+from textsvm.report.verdict_wording import VERDICTS, verdict_text
 
 
 def equation(plane: WordPlane) -> str:
@@ -27,6 +22,8 @@ def all_tables(results: AttributionResults) -> dict[str, Table]:
     return {
         "verdicts": verdicts(results),
         "opinions": _opinions(results),
+        "evidence": _evidence(results),
+        "word_counts": _word_counts(results),
         "words": _deciding_words(results),
         "planes": _planes(results),
         "authors": Table(
@@ -42,11 +39,13 @@ def all_tables(results: AttributionResults) -> dict[str, Table]:
             [Column("id", "Known text"), Column("author", "By"), Column("taken_for", "Taken for")],
             [vars(mistake) for mistake in results.validation.mistakes],
         ),
-        "removed": Table(
-            [Column("id", "Text"), Column("changes", "Removed or evened out")],
-            [vars(text) for text in results.removed],
-        ),
+        "removed": removed_table(results.removed),
     }
+
+
+def removed_table(removed: list[Removal]) -> Table:
+    columns = [Column("id", "Text"), Column("changes", "Removed or evened out")]
+    return Table(columns, [vars(text) for text in removed])
 
 
 def _vote(vote: Vote | None, author: str) -> str:
@@ -60,28 +59,64 @@ def _vote(vote: Vote | None, author: str) -> str:
 def verdicts(results: AttributionResults, *, brief: bool = False) -> Table:
     texts = results.attributions
     columns = [Column("id", "Text"), Column("author", "Closest"), Column("verdict", "Verdict")]
-    if not brief:
-        columns += [Column("runner_up", "Runner-up"), Column("margin", "Margin", ".2f")]
+    columns.append(Column("probability", "Probability", ".2f", bar=True))
     if any(text.vote and text.vote.of > 1 for text in texts):
         columns.append(Column("planes", "Planes"))
-    if any(text.reasons for text in texts):
-        columns.append(Column("why", "Why not supported"))
+    columns.append(Column("why", "Why not supported"))
+    if not brief:
+        columns.append(Column("settle", "What would settle it"))
     rows = [
         vars(text)
         | {
-            "verdict": VERDICTS[text.verdict],
+            "verdict": verdict_text(text, VERDICTS),
             "planes": _vote(text.vote, text.author),
             "why": "; ".join(text.reasons),
+            "settle": "; ".join(text.advice),
             "chosen": text.verdict == "supported",
         }
         for text in texts
     ]
-    return Table(columns, rows)
+    return Table(columns, rows).filled()
+
+
+def _evidence(results: AttributionResults) -> Table:
+    columns = [
+        Column("id", "Text"),
+        Column("length", "Words", ","),
+        Column("author", "Closest"),
+        Column("vocabulary", "Vocabulary", ".1f"),
+        Column("grammar", "Grammar", ".2f"),
+        Column("lead", "Lead", ".2f"),
+        Column("unlikeness", "Unlikeness", ".1f"),
+        Column("someone_else", "Someone else", ".2f", bar=True),
+        Column("probability", "Probability", ".3f", bar=True),
+        Column("bar", "Bar", ".3f"),
+    ]
+    caption = (
+        "Vocabulary is the closest candidate's score without names, in standard deviations. "
+        "Grammar is a cosine that sees no subject words either. Lead is over the next author or "
+        "impostor. Unlikeness is how much further the text lies from the candidate than known "
+        "works lie from their own authors, in standard deviations."
+    )
+    rows = [text.evidence | vars(text) for text in results.attributions]
+    return Table(columns, rows, caption).filled()
+
+
+def _word_counts(results: AttributionResults) -> Table:
+    counts = results.attributions[0].by_word_count
+    columns = [Column("id", "Text"), *(Column(count, f"{int(count):,} words") for count in counts)]
+    rows = [
+        {"id": text.id, "chosen": set(text.by_word_count.values()) != {text.author}}
+        | text.by_word_count
+        for text in results.attributions
+    ]
+    caption = "Cosine Delta's answer on the most frequent words. Rows where it wavers are marked."
+    return Table(columns, rows, caption)
 
 
 def _opinions(results: AttributionResults) -> Table:
     rows: list[dict[str, Any]] = [
-        {"id": text.id, "probability": text.probability, "unlikeness": text.unlikeness}
+        {"id": text.id, "runner_up": text.runner_up, "margin": text.margin}
         | {f"by {method}": author for method, author in text.methods.items()}
         for text in results.attributions
     ]
@@ -98,13 +133,8 @@ def _opinions(results: AttributionResults) -> Table:
         Column("id", "Text"),
         *(Column(key, key.capitalize()[:3] + key[3:]) for key in methods),
     ]
-    if any(row["probability"] is not None for row in rows):
-        columns.append(Column("probability", "Probability", ".2f", bar=True))
-    caption = (
-        "Unlikeness is how much further a text lies from its closest candidate than known works "
-        "lie from their own authors, in standard deviations."
-    )
-    return Table([*columns, Column("unlikeness", "Unlikeness", ".1f")], rows, caption)
+    columns += [Column("runner_up", "Runner-up"), Column("margin", "Margin", ".2f")]
+    return Table(columns, rows)
 
 
 def _deciding_words(results: AttributionResults) -> Table:

@@ -4,8 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from textsvm.corpus.messages import counted as counted
-
 TITLES = {
     "accuracy": "Accuracy",
     "exact_match": "Exact match",

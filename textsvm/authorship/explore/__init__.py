@@ -1,0 +1,1 @@
+"""A first look at a corpus: distances between texts, trees, a map, and Zeta."""

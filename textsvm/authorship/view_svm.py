@@ -1,0 +1,165 @@
+"""Least-squares SVMs on one view of the known passages, worked out from inner products alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from textsvm.svm.least_squares import dual_operator, left_out_errors, without_rows
+
+#: Heavier than for naming the closest candidate, as texts by outsiders must score steadily too.
+RIDGE = 2.0
+#: To score this much of the author's usual is enough. More says nothing further about authorship.
+_HIGHEST_LEVEL = 1.2
+
+
+class Products(NamedTuple):
+    """All that is needed of some texts, each of which is the mean of its passages' vectors."""
+
+    #: (texts, known passages)
+    with_known: np.ndarray
+    #: Each text's inner product with itself, and the mean of its passages' with themselves.
+    squares: np.ndarray
+    passage_squares: np.ndarray
+    passage_counts: np.ndarray
+
+
+@dataclass(frozen=True)
+class ViewSVM:
+    """Scores are distances along each author's direction, from the mean of all the authors.
+
+    That mean is taken from held-out works. Training passages would put it too near an author with
+    little text, whose direction fits their accidents, and every new text would go to the others.
+    """
+
+    gram: np.ndarray
+    operator: np.ndarray
+    author_of: np.ndarray
+    work_of: np.ndarray
+    #: The known passages that it is trained on. The other fields are about these alone.
+    rows: np.ndarray
+
+    @classmethod
+    def train(cls, vectors: np.ndarray, author_of: np.ndarray, work_of: np.ndarray) -> "ViewSVM":
+        gram = (vectors @ vectors.T).astype(np.float64)
+        return cls(gram, dual_operator(gram, RIDGE), author_of, work_of, np.arange(len(gram)))
+
+    def without(self, author: int) -> "ViewSVM":
+        """As if that author's passages had not been given. Later authors move up a number."""
+        kept = np.flatnonzero(self.author_of != author)
+        return ViewSVM(
+            gram=self.gram[np.ix_(kept, kept)],
+            operator=without_rows(self.operator, self.author_of == author),
+            author_of=self.author_of[kept] - (self.author_of[kept] > author),
+            work_of=self.work_of[kept],
+            rows=self.rows[kept],
+        )
+
+    def scores(self, with_known: np.ndarray) -> np.ndarray:
+        """(texts, authors), from the texts' inner products with all known passages."""
+        return (with_known[:, self.rows] @ self._duals - self._held_out_centre) * self.margins
+
+    def levels(self, scores: np.ndarray) -> np.ndarray:
+        """Scores as shares of what each author's own works score when they are held out."""
+        # An author whose works score next to nothing must not make every text look like theirs.
+        usual = np.maximum(self._own_means, self.spread / 3)
+        return np.minimum(scores / usual, _HIGHEST_LEVEL)
+
+    def cosines(self, texts: Products) -> np.ndarray:
+        """The cosine of the angle between each text and each author's direction."""
+        lengths = np.sqrt(np.maximum(self._from_centre(texts, texts.squares), 1e-12))
+        return self.scores(texts.with_known) / lengths[:, None]
+
+    def remoteness(self, texts: Products) -> np.ndarray:
+        """How far a text's passages agree in departing from the centre. It is 0 for a single one.
+
+        This is the text's squared distance from the centre, less the part that sampling gives.
+        """
+        counts = texts.passage_counts
+        whole = self._from_centre(texts, texts.squares)
+        each = self._from_centre(texts, texts.passage_squares)
+        return (counts * whole - each) / np.maximum(counts - 1, 1)
+
+    @cached_property
+    def margins(self) -> np.ndarray:
+        """For each author, the distance between the targets of 0 and 1, which is `1 / |w|`."""
+        squares = (self._duals * (self.gram @ self._duals)).sum(axis=0)
+        return 1 / np.sqrt(np.maximum(squares, 1e-12))
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of held-out passages' scores for their own authors."""
+        squares = np.square(self._own_scores - self._own_means[self.author_of]).sum()
+        freedom = len(self.author_of) - len(self.margins)
+        # Passages of length 1 vary by about a twentieth. That counts as two more passages.
+        return float(np.sqrt((squares + 2 * 0.05**2) / (freedom + 2)))
+
+    @cached_property
+    def _held_out(self) -> np.ndarray:
+        """(passages, authors): `x . w` without the passage's work, on the scale of the whole.
+
+        An author's only work is held out a passage at a time.
+        """
+        authors, passages = self.author_of, np.arange(len(self.author_of))
+        _, firsts, works = np.unique(self.work_of, return_index=True, return_inverse=True)
+        has_several = np.bincount(authors[firsts])[authors] > 1
+        groups = np.where(has_several, works, len(passages) + passages)
+        biases = self._targets.mean(axis=0) - self.gram.mean(axis=0) @ self._duals
+        return self._targets - left_out_errors(self.operator, self._targets, groups) - biases
+
+    @cached_property
+    def _held_out_centre(self) -> np.ndarray:
+        return self._centre @ self._held_out
+
+    @cached_property
+    def _own_scores(self) -> np.ndarray:
+        scores = (self._held_out - self._held_out_centre) * self.margins
+        return scores[np.arange(len(scores)), self.author_of]
+
+    @cached_property
+    def _own_means(self) -> np.ndarray:
+        return np.bincount(self.author_of, self._own_scores) / np.bincount(self.author_of)
+
+    def _from_centre(self, texts: Products, squares: np.ndarray) -> np.ndarray:
+        toward_centre = texts.with_known[:, self.rows] @ self._centre
+        return squares - 2 * toward_centre + self._centre_products @ self._centre
+
+    @cached_property
+    def _targets(self) -> np.ndarray:
+        return np.eye(self.author_of.max() + 1)[self.author_of]
+
+    @cached_property
+    def _duals(self) -> np.ndarray:
+        return self.operator @ self._targets
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        """Weights on the passages that give every author the same share."""
+        sizes = np.bincount(self.author_of)
+        return 1 / (sizes[self.author_of] * len(sizes))
+
+    @cached_property
+    def _centre_products(self) -> np.ndarray:
+        return self.gram @ self._centre
+
+
+def products_of(passages: np.ndarray, with_known: np.ndarray) -> Products:
+    """For one text, from its passages' vectors and their inner products with the known ones."""
+    mean = passages.mean(axis=0)
+    return Products(
+        with_known=with_known.mean(axis=0, keepdims=True),
+        squares=np.array([mean @ mean]),
+        passage_squares=np.array([np.square(passages).sum() / len(passages)]),
+        passage_counts=np.array([len(passages)]),
+    )
+
+
+def products_of_runs(gram: np.ndarray, runs: np.ndarray) -> Products:
+    """For texts made of known passages. `runs` is (texts, passages in each)."""
+    return Products(
+        with_known=gram[runs].mean(axis=1),
+        squares=gram[runs[:, :, None], runs[:, None]].mean(axis=(1, 2)),
+        passage_squares=gram[runs, runs].mean(axis=1),
+        passage_counts=np.full(len(runs), runs.shape[1]),
+    )

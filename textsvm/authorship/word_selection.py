@@ -1,0 +1,87 @@
+"""Culling and the deletion of pronouns, as stylo offers them."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from textsvm.config.attribution_settings import WordSelection
+from textsvm.errors import ConfigError, suggest
+from textsvm.text.characters import fold
+from textsvm.text.tokens import Tokens
+
+#: Personal and possessive pronouns. Forms that are also articles, as French `le` is, are left in.
+PRONOUNS = {
+    "dutch": "ik mij me mijn jij je jou jouw u uw hij hem zij ze haar wij we ons onze jullie hen "
+    "hun zich gij ge",
+    "english": "i me my mine myself you your yours yourself yourselves thou thee thy thine thyself "
+    "ye he him his himself she her hers herself it its itself we us our ours ourselves they them "
+    "their theirs themselves",
+    "french": "je j me m moi mon ma mes tu te t toi ton ta tes il elle lui se soi son sa ses nous "
+    "notre nos vous votre vos ils elles eux leur leurs",
+    "german": "ich mich mir mein meine meinem meinen meiner meines du dich dir dein deine deinem "
+    "deinen deiner deines er ihn ihm seine seinem seinen seiner seines sie ihr ihre ihrem ihren "
+    "ihrer ihres ihnen es wir uns unser unsere unserem unseren unserer unseres euch euer eure "
+    "eurem euren eurer eures",
+    "italian": "io me mi mio mia miei mie tu te ti tuo tua tuoi tue egli ella lui lei esso essa "
+    "suo sua suoi sue noi ci nostro nostra nostri nostre voi vi vostro vostra vostri vostre essi "
+    "esse loro",
+    "latin": "ego me mihi mei meus mea meum tu te tibi tui tuus tua tuum se sibi sui suus sua suum "
+    "nos nobis noster nostra nostrum nostri vos vobis vester vestra vestrum vestri is ea id eius "
+    "ei eum eam eo eos eas eorum earum eis",
+    "polish": "ja mnie mi mną mój moja moje mego mojego mojej ty ciebie cię tobie ci tobą twój "
+    "twoja twoje on ona ono jego go jemu mu nim niego niemu jej ją nią niej my nas nam nami nasz "
+    "nasza nasze wy was wam wami wasz wasza wasze oni one ich im nich nimi je",
+    "portuguese": "eu me mim meu minha meus minhas tu te ti teu tua teus tuas ele ela lhe seu sua "
+    "seus suas dele dela nós nosso nossa nossos nossas vós vos você vocês eles elas lhes deles "
+    "delas",
+    "russian": "я меня мне мной мой моя моё мое мои ты тебя тебе тобой твой твоя твоё твое твои "
+    "он она оно его ему им нём нем него нему ним её ее ей ней неё нее мы нас нам нами наш наша "
+    "наше наши вы вас вам вами ваш ваша ваше ваши они их ими них ними",
+    "spanish": "yo me mí mi mis conmigo tú te ti tu tus contigo él ella le les su sus usted "
+    "ustedes nosotros nosotras nos nuestro nuestra nuestros nuestras vosotros vosotras os vuestro "
+    "vuestra vuestros vuestras ellos ellas",
+}
+
+
+def unwanted_words(
+    words: list[str], counts: csr_matrix, settings: WordSelection, notices: list[str]
+) -> np.ndarray:
+    """Which `words` the settings leave out. `counts` has a row for each known text."""
+    texts_with = np.bincount(counts.indices, minlength=len(words))
+    unwanted = 100 * texts_with < settings.culling * counts.shape[0]
+    if settings.delete_pronouns:
+        totals = np.asarray(counts.sum(axis=0)).ravel()
+        pronouns = _pronouns(settings.delete_pronouns, words, totals, notices)
+        unwanted |= np.array([word in pronouns for word in words], bool)
+    return unwanted
+
+
+def without_words(tokens: Tokens, unwanted: np.ndarray) -> Tokens:
+    if not unwanted.any():
+        return tokens
+    places = np.flatnonzero(~unwanted[tokens.stream])
+    return Tokens(tokens.words, tokens.stream[places], np.searchsorted(places, tokens.starts))
+
+
+def _pronouns(
+    wanted: bool | str | tuple[str, ...], words: list[str], totals: np.ndarray, notices: list[str]
+) -> set[str]:
+    if isinstance(wanted, tuple):
+        return set(map(fold, wanted))
+    if isinstance(wanted, str):
+        if wanted.lower() not in PRONOUNS:
+            raise ConfigError(
+                f"delete_pronouns: there is no list for '{wanted}'. {suggest(wanted, PRONOUNS)} "
+                "For another language, list the words."
+            )
+        return set(PRONOUNS[wanted.lower()].split())
+    frequent = {words[number] for number in np.argsort(-totals, kind="stable")[:300]}
+    matches = {name: len(frequent & set(forms.split())) for name, forms in PRONOUNS.items()}
+    language = max(matches, key=matches.__getitem__)
+    # Languages share a few short words by chance.
+    if matches[language] < 6:
+        raise ConfigError(
+            f"delete_pronouns: the texts seem to be in none of {', '.join(PRONOUNS)}. "
+            "Name the language, or list the words."
+        )
+    notices.append(f"The texts seem to be in {language.title()}, so its pronouns are deleted.")
+    return set(PRONOUNS[language].split())

@@ -1,0 +1,142 @@
+"""The authorship tasks as experiments: `attribute`, `verify` and `explore`, and their folders."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textsvm.authorship.attribution import attribute
+from textsvm.authorship.study import Study
+from textsvm.authorship.study_sources import read_study, read_verification
+from textsvm.authorship.text_sources import Text, read_collection
+from textsvm.authorship.verification import verify
+from textsvm.config.tasks import AttributionTask, ExplorationTask, VerificationTask
+from textsvm.errors import ConfigError
+from textsvm.experiment.folder import Run, as_json, provenance, run_folder, write_results
+from textsvm.report import attribution_report, exploration_report, verification_report
+from textsvm.report.results import RunResults
+from textsvm.runtime import progress
+
+AuthorshipTask = AttributionTask | VerificationTask | ExplorationTask
+#: Reads the texts and does the task. It may add notices, and returns the task's typed results
+#: with a hash of each part of the data.
+Work = Callable[[list[str]], tuple[Any, Mapping[str, str]]]
+
+
+@dataclass(frozen=True)
+class _Output:
+    write_tables: Callable[[Path, Any], None]
+    write_page: Callable[[Path, Any, RunResults], None]
+    show: Callable[[Any], None]
+
+
+_OUTPUTS = {
+    "attribute": _Output(
+        write_tables=attribution_report.write_attributions,
+        write_page=attribution_report.write_attribution_page,
+        show=attribution_report.show_attribution,
+    ),
+    "verify": _Output(
+        write_tables=verification_report.write_verifications,
+        write_page=verification_report.write_verification_page,
+        show=verification_report.show_verification,
+    ),
+    "explore": _Output(
+        write_tables=exploration_report.write_exploration_files,
+        write_page=exploration_report.write_exploration_page,
+        show=exploration_report.show_exploration,
+    ),
+}
+
+
+def run_authorship(settings: AuthorshipTask, out: str | Path | None) -> Run:
+    """Run a task on the files that its settings name."""
+    return run_in_folder(settings, lambda notices: _from_files(settings, notices), out)
+
+
+def show_authorship(run: Run) -> None:
+    _OUTPUTS[run.results["task"]].show(run.outcome)
+
+
+def run_in_folder(settings: AuthorshipTask, work: Work, out: str | Path | None) -> Run:
+    output = _OUTPUTS[settings.task]
+    with run_folder(settings.name, out) as (draft, folder):
+        outcome, header = _timed(settings, work)
+        results = write_results(draft, asdict(header) | outcome.as_json())
+        with progress.stage("Writing"):
+            output.write_tables(draft, outcome)
+            if settings.report.page:
+                output.write_page(draft, outcome, header)
+    return Run(folder, results, outcome=outcome)
+
+
+def results_without_folder(settings: AuthorshipTask, work: Work) -> dict[str, Any]:
+    outcome, header = _timed(settings, work)
+    return dict(as_json(asdict(header) | outcome.as_json()))
+
+
+def attributing(study: Study, settings: AttributionTask) -> tuple[Any, dict[str, str]]:
+    parts = dict(zip(("known", "disputed"), np.split(study.rates, [study.known]), strict=True))
+    hashes = {name: _hash([rates.tobytes()]) for name, rates in parts.items()}
+    if study.impostors:
+        hashes["impostors"] = _hash([study.impostors.tokens.stream.tobytes()])
+    return attribute(study, settings.attribution, settings.seed), hashes
+
+
+def verifying(
+    known: list[Text],
+    disputed: list[Text],
+    impostors: list[Text],
+    settings: VerificationTask,
+    notices: list[str],
+) -> tuple[Any, dict[str, str]]:
+    parts = {"known": known, "disputed": disputed, "impostors": impostors}
+    found = verify(known, disputed, impostors, settings.verification, settings.seed, notices)
+    return found, {name: _hash_of_texts(texts) for name, texts in parts.items()}
+
+
+def _from_files(settings: AuthorshipTask, notices: list[str]) -> tuple[Any, dict[str, str]]:
+    if isinstance(settings, AttributionTask):
+        with progress.stage("Reading"):
+            study = read_study(settings, notices)
+        return attributing(study, settings)
+    if isinstance(settings, VerificationTask):
+        with progress.stage("Reading"):
+            known, disputed, impostors = read_verification(settings, notices)
+        return verifying(known, disputed, impostors, settings, notices)
+
+    # SciPy's clustering is slow to import, and the other tasks do without it.
+    from textsvm.authorship.explore.exploration import explore
+
+    if not (corpus := settings.data.corpus):
+        raise ConfigError("Exploring needs data.corpus. Set it, or run 'textsvm explore CORPUS'.")
+    with progress.stage("Reading"):
+        texts = read_collection(corpus, settings.data, notices)
+    return explore(texts, settings.exploration, notices, corpus), {"corpus": _hash_of_texts(texts)}
+
+
+def _timed(settings: AuthorshipTask, work: Work) -> tuple[Any, RunResults]:
+    notices: list[str] = []
+    with progress.timed() as seconds:
+        outcome, hashes = work(notices)
+    header = RunResults(
+        task=settings.task,
+        name=settings.name,
+        notices=notices,
+        provenance=provenance(settings, hashes, seconds),
+    )
+    return outcome, header
+
+
+def _hash_of_texts(texts: list[Text]) -> str:
+    return _hash(text.body.encode(errors="replace") + b"\0" for text in texts)
+
+
+def _hash(parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:16]
