@@ -1,0 +1,100 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist, squareform
+from scipy.stats import zscore
+from sklearn.decomposition import PCA
+
+from textsvm import TextSVMError, run
+from textsvm.authorship.explore.exploration import explore
+from textsvm.authorship.explore.text_trees import consensus_of, dendrogram_of, newick
+from textsvm.authorship.text_sources import Text
+from textsvm.config.attribution_settings import ExplorationSettings
+
+
+@pytest.fixture(scope="module")
+def texts(papers):
+    return papers["Hamilton"][:5] + papers["Madison"][:4] + papers["Jay"][:3]
+
+
+def explored(texts, **settings):
+    return explore(texts, ExplorationSettings(**settings), [], "corpus")
+
+
+def test_the_files_match_scipy_and_the_page_has_every_figure(texts, tmp_path):
+    (tmp_path / "corpus").mkdir()
+    for text in texts:
+        (tmp_path / "corpus" / f"{text.author}_{text.id}.txt").write_text(text.body, "utf-8")
+    done = run("explore", {"data.corpus": str(tmp_path / "corpus")}, tmp_path / "out")
+    rates, distances = (
+        pd.read_csv(done.folder / f"{name}.csv", index_col=0, keep_default_na=False).to_numpy()
+        for name in ("frequencies", "distances")
+    )
+    expected = pdist(zscore(rates), "cosine")
+    assert distances == pytest.approx(squareform(expected))
+    assert done.results["linkage"] == pytest.approx(linkage(expected, "ward"))
+    places = np.array([text["position"] for text in done.results["texts"]])
+    assert abs(places) == pytest.approx(abs(PCA(2).fit_transform(zscore(rates, ddof=1))))
+    figures = {path.stem for path in (done.folder / "figures").glob("*.svg")}
+    assert figures == {"dendrogram", "consensus", "map", "zeta-words", "zeta-segments"}
+
+
+@pytest.mark.parametrize(
+    ("name", "distance"),
+    [
+        ("burrows", lambda x: pdist(zscore(x, ddof=1), "cityblock") / 50),
+        ("eder", lambda x: pdist(zscore(x, ddof=1), "cityblock", w=np.linspace(1, 0.02, 50))),
+        ("minmax", lambda x: pdist(x, lambda u, v: 1 - sum(np.fmin(u, v)) / sum(np.fmax(u, v)))),
+    ],
+)
+def test_other_distances_follow_their_definitions(texts, name, distance):
+    found = explored(texts, distance=name, words=50)
+    assert found.distances == pytest.approx(squareform(distance(found.rates)))
+
+
+def test_culling_and_deleting_pronouns_remove_those_words(texts):
+    everything, culled = explored(texts), explored(texts, culling=100)
+    assert (culled.rates > 0).all() and not (everything.rates > 0).all()
+    assert {"it", "they", "the"} - set(explored(texts, delete_pronouns=True).words) == {
+        "it",
+        "they",
+    }
+    assert "america" in set(explored(texts, names=True).words) - set(everything.words)
+
+
+def test_zeta_counts_the_segments_that_have_a_word(texts):
+    zeta = explored(texts, zeta=[["Hamilton"]], segment_words=500, even_editions=False).zeta
+
+    def share(group):
+        words = [re.findall(r"\w+", text.body.lower()) for text in group]
+        return np.mean(
+            ["upon" in w[i : i + 500] for w in words for i in range(0, len(w) - 499, 500)]
+        )
+
+    [upon] = [word for word in zeta.preferred if word.word == "upon"]
+    assert zeta.groups == ["Hamilton", "the others"]
+    assert upon.zeta == pytest.approx(share(texts[:5]) + 1 - share(texts[5:]), abs=0.06)
+
+
+def test_a_consensus_keeps_the_groups_that_most_trees_have():
+    trees = [
+        linkage(np.c_[places], "single")
+        for places in ([0, 1, 5, 20], [0, 1, 9, 12], [0, 9, 10, 30])
+    ]
+    assert newick(consensus_of(trees, 0.5), "abcd", heights=False) == (
+        "((('a','b')0.67,'c')0.67,'d')1.00;\n"
+    )
+    assert newick(consensus_of(trees, 1), "abcd", heights=False) == "('a','b','c','d')1.00;\n"
+    assert newick(dendrogram_of(trees[1]), ["a", "b", "c", "O'D"], heights=True) == (
+        "(('a':1,'b':1):7,('c':3,'O''D':3):5);\n"
+    )
+
+
+def test_what_cannot_be_explored_is_explained(texts):
+    with pytest.raises(TextSVMError, match="three texts or more"):
+        explored([*texts[:2], Text("empty", "")])
+    with pytest.raises(TextSVMError, match="Did you mean 'Madison'"):
+        explored(texts, zeta=[["Madisn"]])
