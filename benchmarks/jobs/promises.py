@@ -1,6 +1,5 @@
 """Whether what training promises holds on new documents."""
 
-import time
 import warnings
 from collections.abc import Iterator
 from itertools import cycle, product
@@ -8,7 +7,7 @@ from itertools import cycle, product
 import numpy as np
 
 from benchmarks.corpora import banking
-from benchmarks.harness import Cost, Row, job
+from benchmarks.harness import Row, job
 from textsvm import TextClassifier
 
 #: The share of labels that are drawn again at random.
@@ -30,7 +29,7 @@ def precision() -> Iterator[Row]:
     true = np.array([0 if "card" in name else 1 if "transfer" in name else 2 for name in intents])
     chance = np.random.default_rng(0)
     for (name, noise), size in product(_NOISE.items(), (100, 1000, 10_000)):
-        start, reached = time.perf_counter(), []
+        reached = []
         for _, target in zip(range(_TRIALS), cycle(_TARGETS)):
             redrawn = chance.random(len(true)) < noise
             labels = np.where(redrawn, chance.integers(3, size=len(true)), true)
@@ -43,6 +42,4 @@ def precision() -> Iterator[Row]:
             ]:
                 reached.append(np.mean(right) >= target)
         note = f"promised in {len(reached)} trials and reached in {sum(reached)}; goal: 9 in 10"
-        yield Row(
-            name, f"{size:,} queries", Cost((time.perf_counter() - start) / _TRIALS), note=note
-        )
+        yield Row(name, f"{size:,} queries", note=note)

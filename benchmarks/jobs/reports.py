@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
 
-from benchmarks.harness import Cost, Row, job, textsvm
+from benchmarks.harness import Cost, Row, job, textsvm, timed
+from textsvm import run
 from textsvm.config import load_config
 
 
@@ -31,3 +32,17 @@ def reports() -> Iterator[Row]:
     yield Row(
         "`textsvm run reuters-features`", "Reuters", together, peer, reduce(Cost.then, alone), 2
     )
+
+
+@job
+def learning_curves() -> Iterator[Row]:
+    """Learning curves on Reuters
+
+    `textsvm run reuters-learning-curves`: micro F1 on the test part, by training documents.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        whole = timed(lambda: run("reuters-learning-curves", out=folder), repeat=1)
+    yield Row("The whole run", "Reuters", whole)
+    for name, points in whole.result.table("learning_curves").groupby("variant", sort=False):
+        measured = zip(points["size"], points["metrics.micro_f1"], strict=True)
+        yield Row(name, "Reuters", note="; ".join(f"{size:,}: {f1:.3f}" for size, f1 in measured))
