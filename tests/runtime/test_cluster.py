@@ -183,6 +183,14 @@ def test_a_worker_that_is_paused_for_memory_is_an_error_and_no_endless_wait(work
         client.run(pause_at, 0.8)
 
 
+def test_a_result_may_take_longer_to_arrive_than_a_poll_waits(workers, monkeypatch):
+    monkeypatch.setattr(cluster, "_POLL", 0.005)
+    with cluster.connected(workers.scheduler_address):
+        pool = residents.pool.get()
+        [(_, result)] = pool.run(np.ones, {pool.addresses()[0]: 5_000_000})
+    assert result.sum() == 5_000_000
+
+
 def test_workers_grow_the_label_trees_of_one_machine(workers):
     random = np.random.default_rng(0)
     members = from_mask(random.random((150, 400)) < 0.02)

@@ -240,7 +240,7 @@ class _Workers:
         stalled = 0
         while stalled < PATIENCE:
             try:
-                return task.result(timeout=_POLL).content
+                return _fetch(task, _POLL)
             except (CancelledError, KilledWorker):
                 return residents.Lost()
             except TimeoutError:
@@ -265,6 +265,21 @@ def _result(client: "Client", address: str, future: "Future") -> Any:
     """Wait for as long as there is a worker."""
     while True:
         try:
-            return future.result(timeout=PATIENCE).content
+            return _fetch(future, PATIENCE)
         except TimeoutError:
             _wait_for_a_worker(client, address)
+
+
+def _fetch(future: "Future", seconds: float) -> Any:
+    """Raises TimeoutError if the task is not done in time.
+
+    Dask's timeout also covers the result's journey, which would start again at each attempt. So a
+    result that is on its way gets ever longer.
+    """
+    while True:
+        try:
+            return future.result(timeout=seconds).content
+        except TimeoutError:
+            if not future.done():
+                raise
+            seconds *= 2
