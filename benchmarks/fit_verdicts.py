@@ -54,6 +54,8 @@ _VERIFICATION_TERMS = ["1", *ImpostorEvidence._fields, "grammar*scarcity"]
 #: The bars are set where this share of absent authors' texts is `supported`, and this share of
 #: present authors' texts is `none_of_these`. Both leave room below the limits that we state.
 _ACCUSED = {"novels": 0.0075, "reporters": 0.02, "pan": 0.02}
+#: For single stories. Reporters who share a beat account for most of those that pass.
+_ACCUSED_IF_SHORT = 0.01
 _DISOWNED = {"novels": 0.005, "reporters": 0.01, "pan": 0.01}
 #: The share of texts by one hand that may be called two.
 _SPLIT = 0.03
@@ -129,7 +131,12 @@ def attribution_rule(problems: list[Weighed], terms: list[str]) -> FittedRule:
         row[terms.index("1")] = round(row[terms.index("1")] + float(np.log(_ABSENT_WEIGHT)), 3)
     rule = FittedRule(terms, fitted, bar=1)
     probabilities = rule.probabilities(evidence)
-    return with_bars(rule, probabilities, absent, corpora, weights * is_usual)
+    rule = with_bars(rule, probabilities, absent, corpora, weights * is_usual)
+    short = absent & is_usual & np.array([size == "1 story" for _, _, size in kinds])
+    if not short.any():  # The rows of a table have no length.
+        return rule
+    bar = bar_passed_by(_ACCUSED_IF_SHORT, probabilities[short, 0], weights[short])
+    return replace(rule, bar_for_short=bar)
 
 
 def hands_rule(splices: list[Weighed], others: list[Weighed]) -> FittedRule:

@@ -116,17 +116,17 @@ def impostor_errors() -> Iterator[Row]:
 def hard_cases() -> Iterator[Row]:
     """Cases that mislead a plain classifier
 
-    MureDickie's test stories of 500 words or more are set among five reporters of whom only
-    ScottHillis also writes on China. Jay's five papers are set between Hamilton and Madison. A name
-    is a word of two letters or more that the novel has only with a capital.
+    MureDickie's 50 test stories, of which 40 have 500 words, are set among five reporters of whom
+    only ScottHillis also writes on China. The bar for short texts was added because of this case,
+    so it is no unseen test. Jay's five papers are set between Hamilton and Madison. A name is a
+    word of two letters or more that the novel has only with a capital.
     """
     names = "ScottHillis", "AaronPressman", "AlanCrosby", "EricAuchard", "TimFarrand"
     stories = defaultdict(list)
     for story in records("reporters"):
         stories[story["label"], story["part"]].append(story["text"])
-    disputed = [text for text in stories["MureDickie", "test"] if len(text.split()) >= 500]
     known = {name: stories[name, "train"] for name in names}
-    yield _case("Dickie's stories", known, disputed, "at most 4 supported")
+    yield _case("Dickie's stories", known, stories["MureDickie", "test"], "at most 4 supported")
 
     papers = defaultdict(list)
     for path in sorted((BUNDLED / "corpora" / "federalist").rglob("*.txt")):
