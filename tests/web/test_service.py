@@ -23,9 +23,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from textsvm import TextClassifier
 from textsvm.cli.app import textsvm as commands
 from textsvm.web.api import batching, live_model
+from textsvm.web.api.contract import Limits, ModelReply, PredictReply
 from textsvm.web.api.endpoints import service_app
 from textsvm.web.api.live_model import LiveModel
-from textsvm.web.api.messages import Limits, ModelReply, PredictReply
 from textsvm.web.server import listen, make_server
 
 TEXTS = ["Refund my invoice", "The parcel is late", "Wo bleibt meine Karte", ""]

@@ -54,9 +54,9 @@ def serve(
 
     server.require_web()
     from textsvm.report.terminal import warn
+    from textsvm.web.api.contract import Limits
     from textsvm.web.api.endpoints import service_app
     from textsvm.web.api.live_model import LiveModel
-    from textsvm.web.api.messages import Limits
 
     api_key = _api_key(api_key_file)
     with server.listen(host, port) as listener:

@@ -5,7 +5,7 @@ import re
 
 from starlette.datastructures import Headers
 
-from textsvm.web.api.messages import Refusal
+from textsvm.web.api.contract import Refusal
 
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 

@@ -22,8 +22,8 @@ from textsvm.output.memory_input import batch_for
 from textsvm.output.model_facts import model_facts
 from textsvm.web.api.access import check_access
 from textsvm.web.api.batching import Batcher, Wanted
+from textsvm.web.api.contract import Limits, PredictRequest, Refusal, read_request
 from textsvm.web.api.live_model import LiveModel
-from textsvm.web.api.messages import Limits, PredictRequest, Refusal, read_request
 from textsvm.web.api.monitoring import Monitor
 from textsvm.web.api.openapi import describe_service
 

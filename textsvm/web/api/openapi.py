@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from textsvm import __version__
-from textsvm.web.api.messages import (
+from textsvm.web.api.contract import (
     ErrorReply,
     HealthReply,
     Limits,
