@@ -3,6 +3,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from textsvm import TextClassifier, load
@@ -60,6 +61,17 @@ def test_format_1_keeps_its_own_tokens_and_vectors():
     np.testing.assert_allclose(scores, expected["contractions"], atol=1e-6)
     scores = model_file.load_model(folder / "1-vectors.zip").scores(as_rows(expected["rows"]))
     np.testing.assert_allclose(scores, expected["vectors"], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["meaning", "columns", "trees"])
+def test_files_of_format_2_still_open(name):
+    folder = Path(__file__).parent / "formats"
+    expected = json.loads((folder / "2.json").read_text())
+    model, documents = load(folder / f"2-{name}.zip"), pd.DataFrame(expected["documents"])
+    documents = documents if name == "columns" else documents["text"]
+    probabilities = model.predict_proba(documents)
+    np.testing.assert_allclose(probabilities, expected[name]["probabilities"], atol=1e-3)
+    assert model.predict_frame(documents)["unfamiliar"].tolist() == expected[name]["unfamiliar"]
 
 
 def test_a_model_needs_and_names_none_of_the_trainers_files(tickets, tmp_path):
