@@ -96,9 +96,11 @@ def serving() -> Iterator[Row]:
     """
     if not shutil.which("wrk"):
         raise Unavailable("install wrk")
-    train, head = banking().train.jsonl(), CACHE / "banking-head.pickle"
-    if not head.exists():
-        peer_python(HERE / "meaning_peers.py", "fit", train, head, repeat=1)
+    train, head = banking().train.jsonl(), CACHE / "banking-small-head.pickle"
+    if not head.exists():  # It costs the same to apply however few examples it learned from.
+        peer_python(
+            HERE / "meaning_peers.py", "fit", banking().train.few(5).jsonl(), head, repeat=1
+        )
     peers = [
         ("FastAPI, `TfidfVectorizer`, `LinearSVC`", ("words", train), 2),
         ("FastAPI, `sentence-transformers`", ("meaning", head), 3),
