@@ -1,0 +1,1 @@
+"""Scripts that show textsvm at work. The benchmarks import them."""
