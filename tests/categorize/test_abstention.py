@@ -42,6 +42,14 @@ def test_a_few_right_answers_prove_little_and_it_says_how_many_would():
     assert find_cutoff(np.linspace(0.5, 1, size), np.ones(size, bool), 0.99)[1].coverage == 1
 
 
+def test_the_documents_needed_allow_for_the_errors_seen():
+    def outcome(size):
+        return find_cutoff(np.ones(size), np.arange(size) >= round(0.03 * size), 0.95)[1]
+
+    needed = outcome(100).documents_needed
+    assert outcome(needed).coverage == 1 and outcome(needed // 3).coverage == 0
+
+
 def test_documents_of_equal_confidence_are_answered_together():
     assert find_cutoff(np.full(400, 0.9), np.arange(400) < 300, 0.9)[0] == NEVER
 
