@@ -77,7 +77,8 @@ def _arrange(
         loops.fill_panels(rows, common_number, panels)
         all_common = np.count_nonzero(panels) == len(rows.data)
         postings = (rows.between(0, 0) if all_common else rows).transposed()
-        block = loops.GROUP * min(len(common) // 32 + 1, 8)
+        # The more rows share a pass over large panels, the less of it waits for memory.
+        block = loops.GROUP * min(len(common) // 16 + 1, 20)
     else:
         postings = rows.transposed()
         dense = postings.take(common).to_scipy().toarray()
