@@ -130,7 +130,8 @@ FEATURES = {
 
 def virtual_svm(features: FunctionTransformer) -> VirtualSVM:
     """Each support vector gets eight copies: four are shifted by a pixel, and four are sheared."""
-    shears = [partial(sheared, **{way: by}) for way in ("down", "across") for by in (-SHEAR, SHEAR)]
+    shears = [partial(sheared, down=by) for by in (-SHEAR, SHEAR)]
+    shears += [partial(sheared, across=by) for by in (-SHEAR, SHEAR)]
     components = PCA(COMPONENTS, svd_solver="covariance_eigh")
     svm = make_pipeline(features, Normalizer(), components, KernelSVM(gamma=GAMMA, C=C))
     return VirtualSVM(svm, [*image_shifts((SIDE, SIDE)), *shears])

@@ -61,7 +61,8 @@ class LinearSVR(RegressorMixin, BaseEstimator):
         costs = self.C * checks.weights_or_ones(sample_weight, len(y))
         squared = self.loss == "squared_epsilon_insensitive"
         loss = Loss.of_values(y, costs, epsilon=self.epsilon, squared=squared)
-        if is_narrow(*X.shape, entries=X.nnz if issparse(X) else np.count_nonzero(X)):
+        entries = X.nnz if issparse(X) else int(np.count_nonzero(X))
+        if is_narrow(len(y), X.shape[1], entries):
             solution = solve_narrow(X.toarray() if issparse(X) else X, loss, self.tol)
         else:
             solution = solve_regression(as_rows(X), loss, self.tol, seed_of(self.random_state))

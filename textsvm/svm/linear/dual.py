@@ -148,7 +148,7 @@ def _dot(rows: Rows, i: int, weights: np.ndarray) -> float:
 
 
 @inlined
-def _add(rows: Rows, i: int, factor: float, bias_share: float, weights: np.ndarray) -> None:
+def _add(rows: Rows, i: int, factor: float, bias_share: np.float32, weights: np.ndarray) -> None:
     for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
         weights[rows.indices[at]] += factor * rows.data[at]
     weights[rows.width] += factor * bias_share
