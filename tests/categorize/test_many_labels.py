@@ -82,6 +82,12 @@ def test_which_settings_get_trees(labels, changes, trees):
     assert tree_count(*read(labels, labels, **changes)) == trees
 
 
+def test_a_scale_that_trees_ignore_is_not_reported_as_chosen():
+    search = {"candidates": [{"weighting.scale": "log_ratio", "model.C": 2}]}
+    settings = load_config({"search": search, "model": {"trees": 1}})
+    assert train(read(30, 300)[0], settings).model.summary.chosen == {"model.C": 2}
+
+
 @pytest.mark.parametrize("other", [{"model.kernel": "rbf"}, {"meaning.encoder": "some/encoder"}])
 def test_trees_with_what_they_cannot_do_are_an_error(other):
     with pytest.raises(ConfigError, match="trees"):

@@ -26,7 +26,7 @@ from textsvm.categorize.self_training import self_train
 from textsvm.categorize.splits import ValidationPlan, plan_validation
 from textsvm.categorize.summary import Quality, TrainingSummary
 from textsvm.categorize.thresholds import learn_rule
-from textsvm.categorize.tree_choice import tree_count, with_trees
+from textsvm.categorize.tree_choice import in_effect, tree_count, with_trees
 from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
 from textsvm.corpus.messages import quoted, some
@@ -95,7 +95,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         pipeline=settings.name,
         documents=dataset.training_size,
         terms=pipeline.columns_in_use,
-        chosen=found.changes if found else {},
+        chosen=in_effect(found.changes, settings) if found else {},
         quality=trust.quality,
         abstention=trust.abstention,
         meaning=meaning.summary,

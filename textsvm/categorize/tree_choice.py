@@ -2,10 +2,12 @@
 
 from textsvm.categorize.dataset import Dataset
 from textsvm.config import Settings, override
+from textsvm.config.section import Changes
 from textsvm.errors import ConfigError
 
 #: Under `model.trees: auto`, more labels than this get this many trees.
 MANY_LABELS, USUAL_TREES = 1000, 4
+_FIXED_BY_TREES = {"select.k": "all", "weighting.scale": "none", "meaning.encoder": "none"}
 
 
 def tree_count(dataset: Dataset, settings: Settings) -> int:
@@ -27,8 +29,14 @@ def with_trees(settings: Settings, trees: int) -> Settings:
     """The settings as they then apply. Trees see all terms, unscaled, and add no meaning."""
     if not trees:
         return settings
-    changes = {"select.k": "all", "weighting.scale": "none", "meaning.encoder": "none"}
-    return override(settings, {"model.trees": trees, **changes})
+    return override(settings, {"model.trees": trees, **_FIXED_BY_TREES})
+
+
+def in_effect(changes: Changes, settings: Settings) -> Changes:
+    """Those of a search's changes that apply under these settings, which `with_trees` gave."""
+    if settings.model.trees in (0, "auto"):
+        return changes
+    return {key: value for key, value in changes.items() if key not in _FIXED_BY_TREES}
 
 
 def _needs_every_score(dataset: Dataset, settings: Settings) -> str | None:
