@@ -32,7 +32,7 @@ def test_nearly_all_that_could_be_answered_is():
     confidence = chance.random(10_000)
     _, outcome = find_cutoff(confidence, chance.random(10_000) < WORLDS["good"](confidence), 0.97)
     assert 0.72 < outcome.coverage < 0.375**0.25  # Where the true precision is 0.97.
-    assert outcome.precision > 0.97
+    assert 0.97 < outcome.precision < 0.98
 
 
 def test_a_few_right_answers_prove_little_and_it_says_how_many_would():
@@ -48,6 +48,11 @@ def test_the_documents_needed_allow_for_the_errors_seen():
 
     needed = outcome(100).documents_needed
     assert outcome(needed).coverage == 1 and outcome(needed // 3).coverage == 0
+
+
+def test_documents_without_confidence_are_never_answered():
+    cutoff, outcome = find_cutoff(np.zeros(400), np.ones(400, bool), 0.9)
+    assert (cutoff, outcome.documents_needed) == (NEVER, 800)
 
 
 def test_documents_of_equal_confidence_are_answered_together():
