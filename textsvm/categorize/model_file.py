@@ -97,7 +97,7 @@ def open_model(place: Place) -> StoredModel:
         ) from error
 
 
-def _name(place: Place) -> str:
+def _name(place: Place | io.TextIOBase) -> str:
     if isinstance(place, str | os.PathLike):
         return os.fspath(place)
     return str(getattr(place, "name", "the file"))

@@ -68,7 +68,7 @@ def fit_sharded(
     `Problem.class_weights` does. `views` gives the view of each of some labels.
     """
     width, label_count = len(used), len(costs)
-    size = min(max(_MOST_WEIGHTS // (np.count_nonzero(used) + 1), 1), _MOST_LABELS)
+    size = min(max(_MOST_WEIGHTS // (int(used.sum()) + 1), 1), _MOST_LABELS)
     rows: list[Rows] = []
     bias, steps = np.zeros(label_count, np.float32), np.zeros(label_count, np.int64)
     unconverged: list[int] = []
@@ -238,7 +238,7 @@ def _residuals(shard: ShardVectors, weights: np.ndarray) -> np.ndarray:
 
 
 @vectorized
-def _score(rows: Rows, i: int, weights: np.ndarray) -> float:
+def _score(rows: Rows, i: int | np.integer, weights: np.ndarray) -> float:
     score = weights[rows.width]
     for at in range(np.uint64(rows.indptr[i]), np.uint64(rows.indptr[i + 1])):
         score += rows.data[at] * weights[rows.indices[at]]
