@@ -165,3 +165,13 @@ def test_the_cost_of_encoding_a_large_corpus_is_announced_to_commands_only(capsy
         costs.announce_encoding(large, 6000, 300_000)
     said = capsys.readouterr().err
     assert "6,000 of 1,000,000 documents: about 15 s" in said and "up to 42 min" in said
+
+
+def test_a_large_corpus_is_priced_for_symbols_without_being_tokenized_again():
+    settings, symbols = load_config({}), load_config({}, {"text.symbols": True})
+    corpus = memory_corpus([f"{word(i)}, {word(i + 1)}!" for i in range(900)], [["a"], ["b"]] * 450)
+    small = Dataset.read(corpus, settings)
+    large = replace(small, corpus_size=1_000_000)
+    estimate = costs._entries(large, symbols)
+    assert len(large.documents._memo["tokens"]) == 1
+    assert estimate == pytest.approx(costs._entries(small, symbols), rel=0.01)

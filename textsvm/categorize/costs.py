@@ -3,6 +3,8 @@
 from dataclasses import replace
 from math import inf
 
+import numpy as np
+
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.splits import MOST_SCORES, ValidationPlan
 from textsvm.categorize.tree_choice import tree_count
@@ -11,7 +13,7 @@ from textsvm.runtime import memory
 from textsvm.runtime.parallel import thread_count
 from textsvm.runtime.progress import announce
 from textsvm.svm.linear.linear_svm import MAX_WEIGHTS
-from textsvm.text.tokens import Tokens
+from textsvm.text.tokens import Tokens, tokenize, tokenizer_of
 
 #: A label tree counts as the work of this many labels.
 _LABELS_PER_TREE = 100
@@ -28,6 +30,7 @@ _PRICE = 0.04
 _LARGE = 5_000_000
 #: With more documents, an estimate is not worth tokenizing them in another way.
 _READ_AGAIN_UP_TO = 100_000
+_FIRST_DOCUMENTS = 500
 #: About what one core encodes with the default encoder.
 _TOKENS_PER_SECOND = 20_000
 #: Encoding is announced if the whole corpus would take one core more seconds than this.
@@ -124,7 +127,7 @@ def _entries(dataset: Dataset, settings: Settings) -> float:
     if vectors := dataset.documents.vectors:
         return len(vectors.data)
     # A word starts a term of each length, and often repeats within its document.
-    return 0.6 * len(_tokens(dataset, settings).stream) * _terms_per_word(settings)
+    return 0.6 * _word_count(dataset, settings) * _terms_per_word(settings)
 
 
 def _weights_per_label(dataset: Dataset, settings: Settings) -> float:
@@ -132,6 +135,18 @@ def _weights_per_label(dataset: Dataset, settings: Settings) -> float:
         return min(vectors.width, len(vectors.data))
     terms = len(_tokens(dataset, settings).words) * _terms_per_word(settings)
     return terms if settings.select.k == "all" else min(terms, settings.select.k)
+
+
+def _word_count(dataset: Dataset, settings: Settings) -> float:
+    """Where `_tokens` are another tokenizer's, the first documents show how the two compare."""
+    count = len(_tokens(dataset, settings).stream)
+    same = tokenizer_of(settings.text) == tokenizer_of(dataset.text)
+    if same or dataset.corpus_size <= _READ_AGAIN_UP_TO:
+        return count
+    documents, first = dataset.documents, np.arange(min(len(dataset), _FIRST_DOCUMENTS))
+    texts = documents.remember("first texts", None, lambda: list(documents.read_texts(first)))
+    wanted, read = (len(tokenize(texts, each).stream) for each in (settings.text, dataset.text))
+    return count * (wanted + 1) / (read + 1)
 
 
 def _tokens(dataset: Dataset, settings: Settings) -> Tokens:
