@@ -215,3 +215,9 @@ def test_label_studio_s_notes_on_the_labelling_are_no_labels(save, read):
     rows = "".join(f"{row % 2},{'xy'[row % 2]},text {row},{row == 5}\n" for row in range(6))
     path = save("a.csv", "annotator,team,text,was_cancelled\n" + rows)
     assert read(path).labels[:2] == [("x",), ("y",)]
+
+
+def test_a_record_of_blanks_is_unlabelled_and_one_of_zeros_has_no_label(save, read):
+    records = [{"a": 1, "b": None}, {"a": 0, "b": 0}, {"a": None, "b": None}, {}]
+    path = save("a.jsonl", lines(*({"text": "one", "cats": cats} for cats in records)))
+    assert read(path, every_row=True).labels == [("a",), (), None, None]

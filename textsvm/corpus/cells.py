@@ -92,7 +92,8 @@ class LabelReader:
             if not isinstance(value, list | dict):
                 labels.append(of_text(as_text(value)))
             elif (names := listed_labels(value)) is not None:
-                labels.append(of_list(tuple(names)) if value or isinstance(value, list) else None)
+                is_blank = isinstance(value, dict) and not any(map(as_text, value.values()))
+                labels.append(None if is_blank else of_list(tuple(names)))
             else:
                 raise DataError(
                     f"{table.place(chunk, row)}: '{name}' holds a nested value. Give a label, a "
