@@ -85,7 +85,8 @@ def verdict_errors() -> Iterator[Row]:
 
     On the half of the authors that no rule was fitted on. A candidate is known from two novels
     (27,000 words of each) or 50 stories, and is asked about a third novel or later stories. Rates
-    are means over the sizes of text, and then over the numbers of candidates.
+    are means over the sizes of text, and then over the numbers of candidates. The reporters' bar
+    was raised, and one term dropped, after a first run on this half, so their rates may flatter.
     """
     for corpus in CORPORA:
         means = []
@@ -117,9 +118,9 @@ def hard_cases() -> Iterator[Row]:
     """Cases that mislead a plain classifier
 
     MureDickie's 50 test stories, of which 40 have 500 words, are set among five reporters of whom
-    only ScottHillis also writes on China. The bar for short texts was added because of this case,
-    so it is no unseen test. Jay's five papers are set between Hamilton and Madison. A name is a
-    word of two letters or more that the novel has only with a capital.
+    only ScottHillis also writes on China. The rule's terms were chosen with this case in view, so
+    it is no unseen test. Jay's five papers are set between Hamilton and Madison. A name is a word
+    of two letters or more that the novel has only with a capital.
     """
     names = "ScottHillis", "AaronPressman", "AlanCrosby", "EricAuchard", "TimFarrand"
     stories = defaultdict(list)

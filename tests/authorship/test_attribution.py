@@ -48,7 +48,7 @@ def test_a_small_lead_makes_the_verdict_weak(write, attributed):
 
 
 def test_a_bar_that_the_trials_raise_holds_back_a_verdict(known, write, attributed, monkeypatch):
-    monkeypatch.setattr(verdicts, "bars_and_tests", lambda *_: ([1.1], []))
+    monkeypatch.setattr(verdicts, "bars_and_tests", lambda rule, trials: ([1.1], []))
     [text] = attributed(known, [Text("a", write(0, 9))])["attributions"]
     assert (text["verdict"], text["leans"]) == ("weak", "hand 0")
     assert "more works by hand 0" in text["advice"]

@@ -130,10 +130,7 @@ def trials(passing, count=100, words=600):
 
 
 def test_the_bar_rises_only_when_too_many_absent_authors_pass():
-    fine, raised = (
-        absent_author_test(RULE, trials(2), 0.9),
-        absent_author_test(RULE, trials(7), 0.9),
-    )
+    fine, raised = absent_author_test(RULE, trials(2)), absent_author_test(RULE, trials(7))
     assert (fine.bar, fine.accused_at_usual_bar, fine.accused) == (0.9, 2, 2)
     assert (raised.usual_bar, raised.accused_at_usual_bar, raised.accused) == (0.9, 7, 2)
     assert raised.bar == pytest.approx(expit(7))
@@ -141,13 +138,9 @@ def test_the_bar_rises_only_when_too_many_absent_authors_pass():
 
 def test_each_text_gets_the_bar_of_its_own_length():
     long, short = trials(0, words=8000), trials(7)
-    bars, tests = bars_and_tests(
-        replace(RULE, bar_for_short=0.95),
-        [long, None, None, short, short],
-        [8000, 900, 899, 600, 700],
-    )
-    assert bars == pytest.approx([0.9, 0.9, 0.95, expit(7), expit(7)])
-    assert [(test.words, test.usual_bar) for test in tests] == [(600, 0.95), (8000, 0.9)]
+    bars, tests = bars_and_tests(RULE, [long, None, short, short])
+    assert bars == pytest.approx([0.9, 0.9, expit(7), expit(7)])
+    assert [test.words for test in tests] == [600, 8000]
 
 
 def test_trials_are_of_the_absent_authors_own_passages_and_near_the_texts_length():

@@ -11,12 +11,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from textsvm.authorship.passages import PASSAGE_WORDS
 from textsvm.evaluation.softmax import softmax
 
 RULES_FILE = Path(__file__).with_suffix(".json")
-#: A text of fewer words is weighed as one passage.
-SHORT_TEXT = 1.5 * PASSAGE_WORDS
 
 
 @dataclass(frozen=True)
@@ -31,11 +28,6 @@ class FittedRule:
     bar: float
     #: The last outcome, that someone else wrote it, is declared from this probability up.
     bar_for_none: float = 1.0
-    #: A single passage cannot tell an outsider on the same subject, so it may need a higher bar.
-    bar_for_short: float = 0.0
-
-    def bar_at(self, words: float) -> float:
-        return max(self.bar, self.bar_for_short) if words < SHORT_TEXT else self.bar
 
     def probabilities(self, evidence: Any) -> np.ndarray:
         """(texts, outcomes), from a named tuple of arrays."""

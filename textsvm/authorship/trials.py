@@ -77,33 +77,27 @@ def joined(parts: Sequence[Any]) -> Any:
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def absent_author_test(rule: FittedRule, trials: Trials, usual_bar: float) -> AbsentAuthorTest:
+def absent_author_test(rule: FittedRule, trials: Trials) -> AbsentAuthorTest:
     probabilities = np.sort(rule.probabilities(trials.evidence)[:, 0])[::-1]
     # The bar goes just above the highest trial that may not pass.
     highest_barred = probabilities[int(TOLERATED * len(probabilities))]
-    bar = max(usual_bar, float(np.nextafter(highest_barred, 2)))
+    bar = max(rule.bar, float(np.nextafter(highest_barred, 2)))
     return AbsentAuthorTest(
         words=trials.words,
         authors=trials.authors,
         trials=len(probabilities),
-        usual_bar=usual_bar,
-        accused_at_usual_bar=int((probabilities >= usual_bar).sum()),
+        usual_bar=rule.bar,
+        accused_at_usual_bar=int((probabilities >= rule.bar).sum()),
         bar=bar,
         accused=int((probabilities >= bar).sum()),
     )
 
 
 def bars_and_tests(
-    rule: FittedRule, trials: Sequence[Trials | None], lengths: np.ndarray
+    rule: FittedRule, trials: Sequence[Trials | None]
 ) -> tuple[list[float], list[AbsentAuthorTest]]:
     """Each disputed text's bar for `supported`, and the tests behind them, the shortest first."""
-    bars, tests = [], {}
-    for own, length in zip(trials, lengths, strict=True):
-        bar = rule.bar_at(length)
-        if own:
-            key = id(own), bar
-            if key not in tests:
-                tests[key] = absent_author_test(rule, own, bar)
-            bar = tests[key].bar
-        bars.append(bar)
+    distinct = {id(own): own for own in trials if own}
+    tests = {key: absent_author_test(rule, own) for key, own in distinct.items()}
+    bars = [tests[id(own)].bar if own else rule.bar for own in trials]
     return bars, sorted(dict.fromkeys(tests.values()), key=lambda test: test.words or 0)

@@ -48,7 +48,7 @@ def judge(
     rule_name = attribution_rule_name(is_table=is_table, has_many_works=weighing.has_many_works)
     rule = fitted_rule(rule_name)
     probabilities = rule.probabilities(weighing.evidence).tolist()
-    bars, tests = bars_and_tests(rule, weighing.trials, study.lengths[study.disputed])
+    bars, tests = bars_and_tests(rule, weighing.trials)
     deciding_words = _deciding_words(case, finding, ranking)
     by_word_count = answers_by_word_count(study)
     votes = [vote for o in opinions for comparison in o.comparisons for vote in comparison.votes]

@@ -69,7 +69,7 @@ def verify(
     rule = fitted_rule(verification_rule_name(are_named=study.impostors.are_named))
     naming = [] if study.impostors.are_named else ["the names of the impostors' authors"]
     [author], scores = study.authors, rule.probabilities(evidence)[:, 0].tolist()
-    bars, tests = bars_and_tests(rule, trials, study.lengths[study.disputed])
+    bars, tests = bars_and_tests(rule, trials)
     known_words = int(study.lengths[: study.known].sum())
     verifications = []
     for i, text in enumerate(study.disputed):
