@@ -28,6 +28,7 @@ _AUDIT = {
     "labelling.audit_scores.MEAN_WEIGHT": (0.0, 4.0),
     "labelling.audit_scores.NEAR_WEIGHT": (0.0, 1.0),
     "labelling.audit_scores.NEARNESS": (8.0, 30.0),
+    "labelling.doubts.MIX_UP_PRIOR": (0, 60),
 }
 _TEACH = {
     "categorize.self_training.GUESS_WEIGHT": (0.1, 1.0),
@@ -54,7 +55,10 @@ def suggest(seed: int) -> list[float]:
 
 
 def audit(seed: int) -> list[float]:
-    """The share found of random changes, and of nearest ones: in 3,000 rows; then in 400."""
+    """The share of the changes found, and the estimate over their number.
+
+    For random changes and for nearest ones: in 3,000 rows, and then in 400.
+    """
     part, found = banking().train, []
     for size in (3000, 400):
         rows = np.random.default_rng(seed).permutation(len(part.texts))[:size]
@@ -65,6 +69,7 @@ def audit(seed: int) -> list[float]:
             given, changed = trials.spoiled(some.labels, vectors, seed + 100, nearest=nearest)
             result = guide.fit({row: (str(label),) for row, label in enumerate(given)}).audit()
             found.append(trials.found_share((each.row for each in result.doubts), changed))
+            found.append(result.estimated_wrong / len(changed))
     return found
 
 

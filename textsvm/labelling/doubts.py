@@ -31,6 +31,9 @@ from textsvm.numerics.rows import Rows
 DOUBTFUL = 0.5
 #: Before any evidence, each kind of error is taken to have this rate, in this many documents.
 _USUAL_RATE, _PRIOR_DOCUMENTS = 0.01, 100
+#: For mix-ups, in this many more for each label: a model of a few documents a label mixes them up
+#: itself. `python -m benchmarks.labelling_constants` measures it.
+MIX_UP_PRIOR = 20
 #: The softmax is fitted to this many scores at most.
 _MOST_SCORES = 250_000
 _BINS = 200
@@ -105,6 +108,7 @@ def _beliefs_of_one(values: np.ndarray, truth: np.ndarray, labels: int) -> np.nd
     every_label = values.shape[1] == labels
     mix_ups = _mix_ups(values, truth) if every_label else np.full(values.shape, 1 / (labels - 1))
     sample = slice(None, None, 1 + values.size // _MOST_SCORES)
+    prior_documents = np.array([_PRIOR_DOCUMENTS, _PRIOR_DOCUMENTS + MIX_UP_PRIOR * labels])
 
     def joint(point: np.ndarray, rows: slice) -> np.ndarray:
         """The probability of each true label together with the label as given."""
@@ -115,7 +119,7 @@ def _beliefs_of_one(values: np.ndarray, truth: np.ndarray, labels: int) -> np.nd
     def loss(point: np.ndarray) -> float:
         prior = _USUAL_RATE * point[1:] + (1 - _USUAL_RATE) * np.log1p(-np.exp(point[1:]))
         fit = np.log(joint(point, sample).sum(axis=1) + 1e-30).mean()
-        return float(-len(values) * fit - _PRIOR_DOCUMENTS * prior.sum())
+        return float(-len(values) * fit - prior_documents @ prior)
 
     found = minimize(
         loss,
