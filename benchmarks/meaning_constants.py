@@ -22,6 +22,7 @@ from textsvm.categorize.meaning_budget import known_word_share
 from textsvm.config import load_config
 from textsvm.corpus import memory_corpus
 from textsvm.encoders.hub import default_encoder
+from textsvm.evaluation.scores import values_of
 
 #: Each trial changes settings (`meaning.*`) or constants (under `textsvm.categorize`).
 TRIALS: dict[str, dict[str, Any]] = {
@@ -64,7 +65,7 @@ def accuracy(train: Part, test: Part, trial: dict[str, Any]) -> float:
         model = TextClassifier(load_config("auto", settings)).fit(train.texts, train.labels)
     # As a dataset, the held-out texts are encoded once for all the trials.
     held = Dataset.read(memory_corpus(test.texts, test.labels), model.model_.settings)
-    best = model.classes_[model.model_.scores(held.documents).argmax(axis=1)]
+    best = model.classes_[values_of(model.model_.scores(held.documents)).argmax(axis=1)]
     return float(np.mean(best == np.array(test.labels)))
 
 

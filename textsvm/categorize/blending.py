@@ -15,6 +15,7 @@ from textsvm.categorize.meaning_stage import Blend
 from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
 from textsvm.evaluation.metrics import decision_metrics
+from textsvm.evaluation.scores import values_of
 from textsvm.evaluation.softmax import fit_softmax, softened, softmax
 
 #: With this many examples of a usual label, or fewer, validation is mostly noise.
@@ -63,7 +64,7 @@ def learn_blend(
     dataset: Dataset, settings: Settings, words: Validated, second: np.ndarray
 ) -> Blended:
     """`second` holds the second stage's scores for the documents of `words.held_out`."""
-    held_out, count = words.held_out, len(second)
+    held_out, word_scores, count = words.held_out, values_of(words.held_out.scores), len(second)
     share, gain = _most_likely_share(held_out, second, dataset.multilabel)
     # A fold lacks much of a label with few examples, so its documents count for little.
     weight = (
@@ -76,12 +77,12 @@ def learn_blend(
     blend = Blend(round(share, 2) or share, word_thresholds=thresholds)
 
     def validate(blend: Blend) -> Validated:
-        rows = blend.unsure(held_out.scores)
-        scores = blend.mix(held_out.scores, rows, second[rows])
+        rows = blend.unsure(word_scores)
+        scores = blend.mix(word_scores, rows, second[rows])
         return Validated.of(dataset, settings, replace(held_out, scores=scores))
 
     validated = validate(blend)
-    if (sure_gap := _sure_gap(blend, held_out.scores, validated)) is not None:
+    if (sure_gap := _sure_gap(blend, word_scores, validated)) is not None:
         blend = replace(blend, sure_gap=sure_gap)
         validated = validate(blend)
     before, after = ((each.chosen == held_out.truth).all(axis=1) for each in (words, validated))
@@ -91,7 +92,7 @@ def learn_blend(
         validated=validated,
         gain=gain,
         harms=bool(validated.score < words.score - noise),
-        unsure=len(blend.unsure(held_out.scores)) / count,
+        unsure=len(blend.unsure(word_scores)) / count,
         words_alone=decision_metrics(held_out.truth, words.chosen)["micro_f1"],
     )
 
@@ -111,7 +112,7 @@ def _sure_gap(blend: Blend, word_scores: np.ndarray, mixed: Validated) -> float 
 
 def _most_likely_share(words: HeldOut, second: np.ndarray, multilabel: bool) -> tuple[float, float]:
     """The second stage's share of the fitted slopes, and how much of the log loss it saves."""
-    features, counts = np.stack([words.scores, second], axis=-1), words.truth
+    features, counts = np.stack([values_of(words.scores), second], axis=-1), words.truth
     if multilabel:
         # Each score is a choice between no, whose features are 0, and yes, which has a bias too.
         near = features.max(axis=-1) > _FAR_BELOW

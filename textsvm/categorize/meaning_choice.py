@@ -35,6 +35,7 @@ from textsvm.encoders import hub
 from textsvm.encoders.encoder_folder import encoder_name, open_encoder
 from textsvm.encoders.sentence_encoder import SentenceEncoder
 from textsvm.errors import ConfigError
+from textsvm.evaluation.scores import values_of
 from textsvm.features.meaning import Embedder, Embeddings, MeaningBlock
 from textsvm.runtime.progress import stage
 
@@ -195,7 +196,8 @@ class MeaningTrial:
                 training, settings = self.inputs(plan.dataset, embeddings, combination)
                 second = score_held_out(plan, settings, training)
                 alone = Validated.of(self.dataset, self.settings, words.held_out.among(second))
-                found[combination] = learn_blend(self.dataset, self.settings, alone, second.scores)
+                scores = values_of(second.scores)
+                found[combination] = learn_blend(self.dataset, self.settings, alone, scores)
         best = max(found, key=lambda way: found[way].gain - _JOIN_LEAD * (way == "join"))
         return best, found[best]
 

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from textsvm.categorize.pipeline import Pipeline
+from textsvm.evaluation.scores import values_of
 from textsvm.features.document_set import Documents
 from textsvm.features.meaning import MeaningBlock, packed, unpacked
 from textsvm.numerics.rows import Rows, checked, rows_from_arrays
@@ -138,5 +139,5 @@ class MeaningStage:
             return Refined(word_scores, rows, self.examples.vectors[:0], self.examples)
         unsure = documents if len(rows) == len(documents) else documents.take(rows)
         inputs = self.pipeline.prepare(unsure)
-        scores = self.blend.mix(word_scores, rows, self.pipeline.scores(inputs))
+        scores = self.blend.mix(word_scores, rows, values_of(self.pipeline.scores(inputs)))
         return Refined(scores, rows, self.block.centred(inputs["meaning"].vectors), self.examples)
