@@ -11,10 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from textsvm.categorize.candidates import Validated
-from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.familiarity import MARKED, Familiarity, best_labels
-from textsvm.evaluation.scores import Scores
+from textsvm.evaluation.scores import Scores, label_count
 from textsvm.features.document_set import Documents
 from textsvm.numerics.rows import checked
 
@@ -40,6 +38,11 @@ class UsualAnswers:
     #: For each label, how many of the documents had it as their best.
     best_labels: np.ndarray
 
+    @classmethod
+    def of(cls, scores: Scores, unfamiliar: np.ndarray) -> Self:
+        counts = np.bincount(best_labels(scores), minlength=label_count(scores)).astype(np.int64)
+        return cls(documents=len(scores), unfamiliar=int(unfamiliar.sum()), best_labels=counts)
+
     def arrays(self) -> dict[str, np.ndarray]:
         counts = np.array([self.documents, self.unfamiliar], np.int64)
         return {"counts": counts, "best_labels": self.best_labels}
@@ -50,19 +53,6 @@ class UsualAnswers:
             return None
         documents, unfamiliar = checked(arrays["counts"], np.int64, 2).tolist()
         return cls(documents, unfamiliar, checked(arrays["best_labels"], np.int64, labels))
-
-
-def usual_answers(
-    dataset: Dataset, validated: Validated | None, unfamiliar: np.ndarray
-) -> UsualAnswers | None:
-    if validated is None:
-        return None
-    best = best_labels(validated.held_out.scores)
-    return UsualAnswers(
-        documents=len(best),
-        unfamiliar=int(unfamiliar.sum()),
-        best_labels=np.bincount(best, minlength=len(dataset.labels)).astype(np.int64),
-    )
 
 
 @dataclass

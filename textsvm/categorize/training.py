@@ -13,7 +13,7 @@ from textsvm.categorize.column_advice import column_advice
 from textsvm.categorize.costs import is_large, require_memory
 from textsvm.categorize.dataset import Dataset, distribution_obstacle, may_distribute
 from textsvm.categorize.distributed_fit import fit_distributed
-from textsvm.categorize.drift import usual_answers
+from textsvm.categorize.drift import UsualAnswers
 from textsvm.categorize.familiarity_cuts import learn_familiarity
 from textsvm.categorize.learners import find_learner
 from textsvm.categorize.learners.scorer import Diagnostics, Learned
@@ -114,7 +114,7 @@ def train(dataset: Dataset, settings: Settings, validation_set: Dataset | None =
         calibration=trust.calibration,
         cutoff=trust.cutoff,
         familiarity=familiarity,
-        usual=usual_answers(dataset, validated, unfamiliar),
+        usual=UsualAnswers.of(validated.held_out.scores, unfamiliar) if validated else None,
         summary=summary,
         levels=dataset.levels and replace(dataset.levels, cutoffs=trust.level_cutoffs),
     )
