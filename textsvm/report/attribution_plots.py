@@ -130,5 +130,11 @@ def _legend_above(axes: Axes, rows: int) -> None:
     """In rows of three. Room is made by hand, as measuring the figure would double its time."""
     height = axes.figure.bbox.height / axes.figure.dpi
     axes.figure.subplots_adjust(top=1 - (0.1 + 0.2 * rows) / height)
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
-    axes.legend(ncols=3, columnspacing=1, handletextpad=0.2, **place)
+    axes.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        borderaxespad=0,
+        ncols=3,
+        columnspacing=1,
+        handletextpad=0.2,
+    )

@@ -111,8 +111,8 @@ def zeta_words(zeta: Zeta, axes: Axes) -> None:
         widths = [words[row].zeta - 1 for row in rows]
         axes.barh(rows, widths, left=1, color=colour, label=f" {shorten(group, 30)}")
     for row, word in enumerate(words):
-        side = "right" if word.zeta > 1 else "left"
-        axes.text(1, row, _GAP + shorten(word.word, 24) + _GAP, ha=side, va="center", size=8.5)
+        align = "right" if word.zeta > 1 else "left"
+        axes.text(1, row, _GAP + shorten(word.word, 24) + _GAP, ha=align, va="center", size=8.5)
     axes.set(xlim=(0, 2), ylim=(len(words), -1), yticks=[], xlabel="Craig's Zeta")
     axes.spines["left"].set_visible(False)
     axes.legend(loc="upper left")
