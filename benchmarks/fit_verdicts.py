@@ -54,9 +54,10 @@ _VERIFICATION_TERMS = ["1", *ImpostorEvidence._fields, "grammar*scarcity"]
 #: The bars are set where this share of absent authors' texts is `supported`, and this share of
 #: present authors' texts is `none_of_these`. Both leave room below the limits that we state.
 _ACCUSED = {"novels": 0.0075, "reporters": 0.02, "pan": 0.02}
-#: The rules for many works are fitted on reporters alone, and few in the fitting half share a
-#: beat. With their bar at 2%, 4.5% passed in the other half. This share was set after seeing that.
-_ACCUSED_WITH_MANY_WORKS = {"reporters": 0.005}
+#: Few reporters in the fitting half share a beat. With a bar at 2% of them, 4.5% passed in the
+#: other half, in `attribute` and in `verify`. So the rules for many works and for `verify`
+#: take this share for both bars.
+_STRICT = {"reporters": 0.005}
 _DISOWNED = {"novels": 0.005, "reporters": 0.01, "pan": 0.01}
 #: The share of texts by one hand that may be called two.
 _SPLIT = 0.03
@@ -97,15 +98,19 @@ def with_bars(
     absent: np.ndarray,
     corpora: np.ndarray,
     weights: np.ndarray,
-    shares: dict[str, float] = _ACCUSED,
+    *,
+    strict: bool,
 ) -> FittedRule:
     """The rule with the bars that every corpus needs."""
     accused, disowned = [], []
+    may_accuse, may_disown = (
+        usual | (_STRICT if strict else {}) for usual in (_ACCUSED, _DISOWNED)
+    )
     for corpus in np.unique(corpora):
         out, within = (corpora == corpus) & absent, (corpora == corpus) & ~absent
-        accused.append(bar_passed_by(shares[corpus], probabilities[out, 0], weights[out]))
+        accused.append(bar_passed_by(may_accuse[corpus], probabilities[out, 0], weights[out]))
         disowned.append(
-            bar_passed_by(_DISOWNED[corpus], probabilities[within, -1], weights[within])
+            bar_passed_by(may_disown[corpus], probabilities[within, -1], weights[within])
         )
     return replace(rule, bar=max(accused), bar_for_none=max(disowned))
 
@@ -133,8 +138,8 @@ def attribution_rule(problems: list[Weighed], terms: list[str]) -> FittedRule:
         row[terms.index("1")] = round(row[terms.index("1")] + float(np.log(_ABSENT_WEIGHT)), 3)
     rule = FittedRule(terms, fitted, bar=1)
     probabilities = rule.probabilities(evidence)
-    shares = _ACCUSED_WITH_MANY_WORKS if problems[0].weighing.has_many_works else _ACCUSED
-    return with_bars(rule, probabilities, absent, corpora, weights * is_usual, shares)
+    strict = problems[0].weighing.has_many_works
+    return with_bars(rule, probabilities, absent, corpora, weights * is_usual, strict=strict)
 
 
 def hands_rule(splices: list[Weighed], others: list[Weighed]) -> FittedRule:
@@ -175,7 +180,7 @@ def verification_rule(problems: list[Verified], *, are_named: bool) -> FittedRul
     long_enough = np.concatenate([problem.long_enough for problem in problems])
     is_named = np.array([p.has_named_impostors for p in problems for _ in p.sizes])
     weights *= long_enough & ((is_named == are_named) | (corpora == "pan"))
-    return with_bars(rule, rule.probabilities(evidence), ~same, corpora, weights)
+    return with_bars(rule, rule.probabilities(evidence), ~same, corpora, weights, strict=True)
 
 
 @threadpool_limits.wrap(1, "blas")

@@ -85,8 +85,8 @@ def verdict_errors() -> Iterator[Row]:
 
     On the half of the authors that no rule was fitted on. A candidate is known from two novels
     (27,000 words of each) or 50 stories, and is asked about a third novel or later stories. Rates
-    are means over the sizes of text, and then over the numbers of candidates. The reporters' bar
-    was raised, and one term dropped, after a first run on this half, so their rates may flatter.
+    are means over the sizes of text, and then over the numbers of candidates. The reporters' bars
+    were raised, and one term dropped, after a first run on this half, so their rates may flatter.
     """
     for corpus in CORPORA:
         means = []
@@ -104,7 +104,8 @@ def verdict_errors() -> Iterator[Row]:
 def impostor_errors() -> Iterator[Row]:
     """Error rates with impostors, and those of `verify`
 
-    As for `verdict_errors`, with the known texts of six more authors as named impostors.
+    As for `verdict_errors`, with the known texts of six more authors as named impostors. The
+    bars were tightened after a first run.
     """
     for corpus in CORPORA:
         for name, candidates in ("attribute", 2), ("verify", 1):

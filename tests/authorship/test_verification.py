@@ -23,10 +23,12 @@ def test_the_author_is_supported_and_outsiders_are_not(known, impostors, write, 
     others = impostors if by_author else [texts[0] for texts in impostors.values()]
     results = textsvm.verify(known, [write(h, 9, 1500) for h in (0, 20, 21)], others).results
     own, *outsiders = results["attributions"]
-    assert own["verdict"] == "supported" and own["evidence"]["impostors"] == 1
+    assert own["score"] > 0.9 and own["evidence"]["impostors"] == 1
     assert all(text["verdict"] != "supported" for text in outsiders)
     assert min(text["score"] for text in outsiders) < 0.5
-    assert (own["bar"] > 0.95) == (not by_author)
+    # Texts without names may all be one person's, so they need a higher score.
+    assert own["verdict"] == ("supported" if by_author else "weak")
+    assert by_author or "names of the impostors" in own["advice"][0]
     assert results["impostors"]["authors"] == results["absent_authors"][0]["authors"] == 8
 
 
