@@ -40,7 +40,7 @@ def test_the_corpus_matches_its_table_and_holds_no_byline(papers):
 def test_the_planes_vote_gives_madison_all_twelve_and_some_are_weak(federalist):
     results = federalist.results
     assert authors(results) == ["Madison"] * 12
-    assert {verdict for _, verdict in verdicts(results)} == {"supported", "weak"}
+    assert verdicts(results) == {("Madison", "supported"): 9, ("Madison", "weak"): 3}
     exact = results["comparisons"][0]
     assert (exact["size"], exact["count"], exact["without"]["words"]) == (2, 32, ["upon"])
     assert "upon" not in exact["without"]["planes"][0]["weights"]

@@ -47,6 +47,9 @@ def judge(
     weighing, is_table = weigh(case, ranking[:, 0]), study.tokens is None
     rule_name = attribution_rule_name(is_table=is_table, has_many_works=weighing.has_many_works)
     rule = fitted_rule(rule_name)
+    if finding.opinion.method != "svm":
+        # Planes have their vote and their margin. The evidence must only not point elsewhere.
+        rule = replace(rule, bar=0.5)
     probabilities = rule.probabilities(weighing.evidence).tolist()
     bars, tests = bars_and_tests(rule, weighing.trials)
     deciding_words = _deciding_words(case, finding, ranking)
@@ -62,12 +65,13 @@ def judge(
         doubts = [describe_hands(hands)] if hands else []
         unreliable = doubts_about_method(study, finding, first)
         doubts += doubts_about_text(study, text) + (unreliable or finding.doubts[i])
+        is_far = odds.someone_else >= odds.bar_for_none
         if weighing.impostor_leads[i]:
             # The rule sees that another author is closer, but not that this one is no candidate.
             odds = replace(odds, someone_else=1 - odds.author)
             doubts.append("an impostor is closer")
         doubts += [f"{method} says {name}" for method, name in methods.items() if name != author]
-        may_be_none = length >= SHORTEST and not hands and not unreliable
+        may_be_none = is_far and length >= SHORTEST and not hands and not unreliable
         verdict, reasons = decide(odds, doubts, author, may_be_none=may_be_none)
         evidence = {name: float(values[i]) for name, values in weighing.evidence._asdict().items()}
         attributions.append(
