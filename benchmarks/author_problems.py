@@ -124,7 +124,9 @@ def _deal_novels(
     texts = [Text(n["id"], n["text"][: int(share * len(n["text"]))], author) for n in known]
     length = len(_word_starts(unseen["text"]))
     questions = [
-        Question(excerpt(unseen["text"], random.integers(length - n), n), author, f"{n:,} words")
+        Question(
+            excerpt(unseen["text"], int(random.integers(length - n)), n), author, f"{n:,} words"
+        )
         for n in (550, 550, 550, 2000, 2000, 8000)
     ]
     return texts, questions
