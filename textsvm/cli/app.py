@@ -9,7 +9,7 @@ import click
 
 from textsvm import __version__
 from textsvm.cli import ending
-from textsvm.cli.authorship import attribute, explore, verify
+from textsvm.cli.author_commands import attribute, explore, verify
 from textsvm.cli.experiments import compare, evaluate, run
 from textsvm.cli.inspect import inspect
 from textsvm.cli.label import label
