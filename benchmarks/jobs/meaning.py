@@ -90,9 +90,11 @@ def meaning() -> Iterator[Row]:
 def larger_budget() -> Iterator[Row]:
     """A larger budget for the encoder.
 
-    As above, with enough tokens to encode every post.
+    As above, with enough tokens for the start of every post, and then for all that the encoder can
+    read of each.
     """
-    yield _row(newsgroups(), "`meaning.budget=600000`", "--set", "meaning.budget=600000")
+    for budget in ("meaning.budget=600000", "meaning.budget=6000000"):
+        yield _row(newsgroups(), f"`{budget}`", "--set", budget)
 
 
 @job
