@@ -159,3 +159,22 @@ def test_whole_novels_are_sampled(write, attributed):
     results = attributed(known, [Text("novel", write(2, 9, 100_000))], beside=[])
     assert [(t["author"], t["verdict"]) for t in results["attributions"]] == [("2", "supported")]
     assert len(results["rolling"][0]["middles"]) == 100
+
+
+def test_the_fields_of_an_answer_agree_with_its_verdict(known, write, attributed):
+    disputed = [write(0, 9), write(5, 9), write(5, 9, 500), write(5, 9, 499)]
+    texts = attributed(known, [Text(str(i), t) for i, t in enumerate(disputed)])["attributions"]
+    own, outsider, _, too_short = texts
+    assert (own["leans"], own["advice"], own["bar"] > 0.8) == (None, [], True)
+    assert own["unlikeness"] < 2 < outsider["unlikeness"]
+    assert (too_short["verdict"], too_short["leans"]) == ("weak", "someone else")
+    assert too_short["advice"][0] == "at least 500 words of the disputed text"
+
+
+def test_deciding_words_lie_on_the_leaders_side(papers, attributed):
+    known = papers["Hamilton"][:8] + papers["Madison"][:8]
+    [text] = attributed(known, papers["Hamilton"][20:21], beside=[])["attributions"]
+    assert text["deciding_words"][0]["word"] == "upon"
+    for word in text["deciding_words"]:
+        rate, own, other = np.sqrt([word["rate"], word["author_rate"], word["runner_up_rate"]])
+        assert abs(rate - own) < abs(rate - other)

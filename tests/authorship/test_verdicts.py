@@ -1,6 +1,7 @@
 """The logic of verdicts, on numbers that are given and not measured."""
 
 from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from textsvm.authorship.attribution_results import Chance, Hand
-from textsvm.authorship.fitted_rules import FittedRule
+from textsvm.authorship.fitted_rules import FittedRule, attribution_rule_name, fitted_rule
 from textsvm.authorship.hands import find_hands, likeliest_change
 from textsvm.authorship.trials import Trials, absent_author_test, bars_and_tests, run_trials
 from textsvm.authorship.verdicts import (
@@ -149,6 +150,7 @@ def test_trials_are_of_the_absent_authors_own_passages_and_near_the_texts_length
     def without(author):
         def measure(runs):
             assert (author_of[runs] == author).all() and len(np.unique(runs)) == runs.size
+            assert (np.diff(runs) == 1).all()
             return Likeness(np.zeros(len(runs)))
 
         return measure
@@ -206,3 +208,21 @@ def test_a_change_does_not_depend_on_the_order_of_the_candidates(seed, count):
     assert (
         change and replace(change, first=2 - change.first, second=2 - change.second)
     ) == mirrored
+
+
+def test_a_second_hand_may_be_an_eighth_of_the_text_or_one_passage_of_three():
+    assert hands((0, 21), (1, 3), lead=9)[1] == Hand("B", 12_600, 14_400)
+    assert hands((0, 2), (1, 1), lead=9)[1] == Hand("B", 1200, 1800)
+    assert hands((0, 1), (1, 5), lead=9)[1] == Hand("B", 600, 3600)
+
+
+def test_a_lead_that_only_grows_is_no_second_hand():
+    assert likeliest_change(np.array([[1.0, 0]] * 5 + [[30, 0]] * 5)) is None
+
+
+def test_tables_and_few_works_have_rules_of_their_own():
+    for is_table, has_many_works in product([True, False], repeat=2):
+        terms = fitted_rule(
+            attribution_rule_name(is_table=is_table, has_many_works=has_many_works)
+        ).terms
+        assert ("shortness" not in terms, "vocabulary_level" in terms) == (is_table, has_many_works)
