@@ -122,6 +122,7 @@ def rolling(text: RollingScores, looks: Looks, changes: Sequence[int], axes: Axe
     for word in changes:
         axes.axvline(word, color=INK, lw=1, ls="--")
     axes.set(xlabel="Middle of the window, in words", ylabel="Score")
+    axes.figure.subplots_adjust(left=0.15)  # Ticks such as -0.10 need more than the usual room.
     axes.locator_params(nbins=5)
     _legend_above(axes, rows=(len(text.scores) + 2) // 3)
 

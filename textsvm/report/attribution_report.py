@@ -54,7 +54,7 @@ def write_attributions(folder: Path, results: AttributionResults) -> None:
 
 
 def _csv_row(text: Attribution) -> dict[str, object]:
-    evidence = {name: text.evidence[name] for name in ("vocabulary", "grammar", "lead")}
+    evidence = {name: value for name, value in text.evidence.items() if name != "unlikeness"}
     numbers = {"probability": text.probability, "someone_else": text.someone_else, "bar": text.bar}
     numbers |= {"margin": text.margin, **evidence}
     return {

@@ -51,9 +51,9 @@ def _absent_author_sentence(test: AbsentAuthorTest) -> str:
     size = f" of about {float(f'{test.words:.2g}'):,.0f} words" if test.words else ""
     share = test.accused_at_usual_bar / test.trials
     said = (
-        f"With each of {counted(test.authors, 'author')} left out in turn, another was accused of "
+        f"With each of {counted(test.authors, 'author')} left out in turn, "
         f"{test.accused_at_usual_bar:,} of their {counted(test.trials, 'text')}{size} "
-        f"({share:.1%})."
+        f"({share:.1%}) passed the bar as another author's."
     )
     if test.bar > test.usual_bar:
         said += (
