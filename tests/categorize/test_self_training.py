@@ -20,8 +20,8 @@ def subjects(count, seed):
     return [" ".join(words(label)) for label in labels], labels
 
 
-def trained(texts, labels, unlabelled, mode="auto"):
-    settings = load_config({"self_training": mode})
+def trained(texts, labels, unlabelled, mode="auto", **config):
+    settings = load_config({"self_training": mode, **config})
     dataset = Dataset.read(memory_corpus(texts, labels), settings)
     return train(replace(dataset, unlabelled=memory_corpus(unlabelled)), settings)
 
@@ -53,6 +53,14 @@ def test_rows_that_do_not_help_change_nothing(tickets):
     alone, taught = trained(*tickets, noise, "none").model, trained(*tickets, noise).model
     assert "did not help" in taught.summary.self_training.left_out
     assert np.array_equal(alone.scores(tickets[0]), taught.scores(tickets[0]))
+
+
+def test_labels_in_levels_are_guessed_under_a_stated_separator():
+    texts, labels = subjects(24, 0)
+    paths = [f"top/{label}" for label in labels]
+    model = trained(texts, paths, subjects(400, 1)[0], data={"level_separator": "/"}).model
+    assert model.summary.self_training.guessed > 200
+    assert model.levels.names == ("level_1", "level_2")
 
 
 def test_several_labels_are_guessed_too():

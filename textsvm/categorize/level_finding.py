@@ -76,7 +76,7 @@ def label_alike(
 def _path_levels(labelling: Labelling, stated: str | None) -> Levels | None:
     separator, names = stated or ">", labelling.names
     paths = [name.split(separator) for name in names if separator in name]
-    if stated == "none" or not (stated or _look_like_paths(paths, len(names))):
+    if stated == "none" or not names or not (stated or _look_like_paths(paths, len(names))):
         return None
     if not paths:
         raise DataError(
