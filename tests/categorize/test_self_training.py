@@ -63,6 +63,11 @@ def test_labels_in_levels_are_guessed_under_a_stated_separator():
     assert model.levels.names == ("level_1", "level_2")
 
 
+def test_label_trees_learn_from_the_labelled_rows_alone():
+    model = trained(*subjects(24, 0), subjects(400, 1)[0], model={"trees": 1}).model
+    assert "label trees" in model.summary.self_training.left_out
+
+
 def test_several_labels_are_guessed_too():
     def pairs(count, seed):
         texts, labels = subjects(count, seed)

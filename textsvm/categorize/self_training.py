@@ -19,6 +19,7 @@ from textsvm.categorize.meaning_stage import Blend, EncodedExamples, MeaningStag
 from textsvm.categorize.pipeline import Pipeline, TrainingInputs, fit_pipeline
 from textsvm.categorize.splits import ValidationPlan
 from textsvm.categorize.summary import SelfTrainingSummary
+from textsvm.categorize.tree_choice import tree_count
 from textsvm.categorize.validation import HeldOut
 from textsvm.config import Settings
 from textsvm.corpus import Batch, Corpus
@@ -68,6 +69,8 @@ def self_train(
 
     if not total:
         return unchanged
+    if tree_count(dataset, settings):  # A guess needs a score for every label.
+        return left_out("label trees do not learn from guesses")
     if total < len(dataset):
         return left_out("they are fewer than the labelled ones")
     if room < len(dataset):
