@@ -143,3 +143,17 @@ def test_steps_build_on_the_winner_and_skip_what_does_not_go_with_it(tickets):
     steps = [[{"select.k": 50}], [{"model.gamma": 2}, {"model.C": 2}]]
     trials = train(*read(*tickets, {"select": {"k": 1}, "search": {"steps": steps}})).trials
     assert [trial.changes for trial in trials] == [{}, *steps[0], {"select.k": 50, "model.C": 2}]
+
+
+@pytest.mark.parametrize("rows_later", [10, 30])
+def test_a_file_that_changes_before_it_is_read_again_is_refused(tmp_path, rows_later):
+    def write(rows):
+        lines = [f'{{"text": "word{i % 2} other{i}", "label": "{i % 2}"}}' for i in range(rows)]
+        (tmp_path / "d.jsonl").write_text("\n".join(lines))
+
+    write(20)
+    settings = load_config({"search": {"grid": {"text.symbols": [False, True]}}})
+    dataset = Dataset.read(open_corpus(tmp_path / "d.jsonl", settings.data), settings)
+    write(rows_later)
+    with pytest.raises(DataError, match="changed while it was being read"):
+        train(dataset, settings)

@@ -18,9 +18,9 @@ from textsvm.categorize.learners.linear_learner import LinearScorer
 from textsvm.categorize.learners.scorer import Learned
 from textsvm.categorize.levels import Levels
 from textsvm.categorize.pipeline import Pipeline, class_weights
+from textsvm.categorize.scanning import changed_error
 from textsvm.config import Settings
 from textsvm.corpus.records import Batch, Corpus, Shard
-from textsvm.errors import DataError
 from textsvm.features import shared_terms
 from textsvm.features.block import Block
 from textsvm.features.document_set import Documents
@@ -67,7 +67,7 @@ def fit_distributed(dataset: Dataset, settings: Settings) -> tuple[Pipeline, Lea
         with stage("Reading"):
             *sizes, documents = np.sum(list(parts.ask(_label_sizes, None)), axis=0).tolist()
         if documents != dataset.corpus_size:
-            raise DataError(f"{corpus.name}: it changed while it was being read. Try again.")
+            raise changed_error(corpus)
         with stage("Counting terms"):
             name, block, df = _fit_block(parts, corpus, documents, settings)
         chooser = term_chooser(df, documents, settings.select, settings.weighting)
@@ -135,7 +135,7 @@ def _read(number: int, reading: _Reading) -> _ReadPart:
     settings = settings.model_copy(update={"data": flat})
     part = Dataset.read(replace(corpus, shards=[batches]), settings, reading.labels, reading.levels)
     if len(part.labels) > len(reading.labels):
-        raise DataError(f"{corpus.name}: it changed while it was being read. Try again.")
+        raise changed_error(corpus)
     content = part.documents.vectors or part.documents.tokens(settings.text)
     return _ReadPart(content, part.targets.transposed())
 

@@ -51,7 +51,7 @@ def read_documents(corpus: Corpus, text: TextSettings) -> tuple[Batch, Documents
         name=corpus.name,
         count=len(whole.ids),
         read_texts=partial(_texts_at, corpus),
-        read_tokens=lambda other: _read(corpus, other)[1],
+        read_tokens=partial(_tokens_again, corpus, len(whole.ids)),
         vectors=stack(vectors) if vectors else None,
         columns=columns,
         embeddings=np.concatenate(embeddings) if embeddings else None,
@@ -71,7 +71,19 @@ def batches_at(corpus: Corpus, positions: np.ndarray) -> Iterator[tuple[Batch, l
             return
         start += len(batch.ids)
     if len(positions):
-        raise DataError(f"{corpus.name}: it changed while it was being read. Try again.")
+        raise changed_error(corpus)
+
+
+def changed_error(corpus: Corpus) -> DataError:
+    return DataError(f"{corpus.name}: it changed while it was being read. Try again.")
+
+
+def _tokens_again(corpus: Corpus, count: int, text: TextSettings) -> Tokens:
+    """The labels are those of the first reading, so the documents must still be as many."""
+    tokens = _read(corpus, text)[1]
+    if len(tokens) != count:
+        raise changed_error(corpus)
+    return tokens
 
 
 def _texts_at(corpus: Corpus, positions: np.ndarray) -> Iterator[Any]:
