@@ -202,7 +202,7 @@ def test_a_model_records_its_data_and_is_known_by_its_content(tmp_path, tickets)
     assert origin.data.sha256 == hashlib.sha256(data).hexdigest()
     assert (origin.versions["textsvm"], origin.versions["numpy"]) == (__version__, np.__version__)
     assert open_model(io.BytesIO(content)).id == model_id(model)
-    assert trained("there", lines)[1] == content
+    assert trained("there", lines)[1] == trained("Smith, Ann", lines)[1] == content
     assert model_id(trained("fewer", lines[1:])[0]) != model_id(model)
 
 

@@ -1,6 +1,7 @@
 """Meaning in the pipeline, with a toy encoder."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -135,9 +136,9 @@ def test_without_validation_a_named_encoder_takes_the_prior(toy, paraphrases, mo
     assert fit(config, *paraphrases(9)).summary_["meaning"]["share"] == 0.7
     assert fit(toy, *paraphrases(90), share=0.25).summary_["meaning"]["share"] == 0.25
     monkeypatch.setenv("TEXTSVM_ENCODER", toy["meaning"]["encoder"])
-    assert (
-        "held out" in fit(config, *paraphrases(90), encoder="auto").summary_["meaning"]["left_out"]
-    )
+    meaning = fit(config, *paraphrases(90), encoder="auto").summary_["meaning"]
+    assert "held out" in meaning["left_out"]
+    assert meaning["encoder"] == Path(toy["meaning"]["encoder"]).name
 
 
 def test_a_search_cannot_vary_meaning():

@@ -5,6 +5,7 @@ gain. The words' held-out scores come from all documents, so a sample does not f
 """
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from textsvm.categorize.blending import (
@@ -107,7 +108,9 @@ def suitable_encoder(dataset: Dataset, settings: Settings) -> SentenceEncoder | 
 
 
 def _left_out(encoder: str, reason: str, *notices: str) -> MeaningChoice:
-    return MeaningChoice(MeaningSummary(encoder=encoder, left_out=reason), notices=notices)
+    # The summary goes into the model file, which names none of the trainer's folders.
+    name = Path(encoder).name if Path(encoder).is_absolute() else encoder
+    return MeaningChoice(MeaningSummary(encoder=name, left_out=reason), notices=notices)
 
 
 def _choose(

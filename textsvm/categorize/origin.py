@@ -1,6 +1,7 @@
 """Where a model came from: its data, and the versions of the software that made it."""
 
 import hashlib
+import os
 import platform
 from dataclasses import dataclass
 from functools import cache
@@ -48,7 +49,9 @@ def _version(library: str) -> str:
 
 
 def _data_origin(corpus: Corpus) -> DataOrigin:
-    sources = [Path(source) for source in corpus.name.split(", ")]
+    # Commas part the names of several sources, but may also stand in the path of a single one.
+    is_one = os.path.exists(corpus.name)  # noqa: PTH110 (Path raises for an overlong name)
+    sources = [Path(source) for source in ([corpus.name] if is_one else corpus.name.split(", "))]
     name = ", ".join(source.name or source.resolve().name for source in sources)
     if len(sources) == 1 and sources[0].is_file():
         with sources[0].open("rb") as file:
