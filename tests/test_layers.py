@@ -73,5 +73,5 @@ def test_training_and_predicting_import_no_heavy_library(tmp_path):
         arguments = [sys.executable, "-X", "importtime", "-m", "textsvm", *command.split()]
         done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=True)
         assert not re.findall(
-            r"\| +(sklearn|nltk|pandas|pyarrow|matplotlib|highspy)\n", done.stderr
+            r"\| +(sklearn|nltk|pandas|pyarrow|matplotlib|highspy|regex)\n", done.stderr
         )

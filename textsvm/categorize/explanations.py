@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from textsvm.categorize.learners.tree_learner import TreeScorer
 from textsvm.categorize.meaning_stage import MeaningStage, Neighbour
@@ -18,7 +17,7 @@ from textsvm.features.meaning import MEANING
 _NEIGHBOURS = 3
 #: Each word that is removed costs an encoding, so only a text's first distinct words are.
 _MOST_REMOVED = 100
-_WORD = regex.compile(r"\w+(?:['’]\w+)?")
+_WORD = r"\w+(?:['’]\w+)?"
 
 
 @dataclass(frozen=True)
@@ -150,13 +149,20 @@ class Explainer:
 
     def _removals(self, text: str, row: int, label: int) -> list[tuple[str, float]]:
         """The shortened texts take the same stages as the whole one, so only the word differs."""
-        words = list(dict.fromkeys(word.lower() for word in _WORD.findall(text)))[:_MOST_REMOVED]
+        import regex  # Slow to import. Unlike `re`, it keeps combining marks in their word.
+
+        def without(word: str) -> str:
+            return regex.sub(
+                _WORD, lambda found: "" if found[0].lower() == word else found[0], text
+            )
+
+        words = list(dict.fromkeys(map(str.lower, regex.findall(_WORD, text))))[:_MOST_REMOVED]
         if not words:
             return []
         documents, count = self._documents, len(words)
         batch = Batch(
             ids=words,
-            documents=[_without(text, word) for word in words],
+            documents=[without(word) for word in words],
             columns={name: [cells[row]] * count for name, cells in documents.columns.items()},
         )
         given = documents.embeddings
@@ -166,17 +172,12 @@ class Explainer:
         first = _Scored(self._first.pipeline, shortened)
         if self._stage and self._shares[row]:
             second = values_of(self._stage.pipeline.score_documents(shortened))
-            after = self._stage.blend.mix(values_of(first.scores), np.arange(count), second)[
-                :, label
-            ]
+            mixed = self._stage.blend.mix(values_of(first.scores), np.arange(count), second)
+            after = mixed[:, label]
         else:
             after = np.array([first.score(each, label) for each in range(count)])
         falls = (self._score(row, label) - after).tolist()
         return _largest_first([pair for pair in zip(words, falls, strict=True) if pair[1]])
-
-
-def _without(text: str, word: str) -> str:
-    return _WORD.sub(lambda found: "" if found[0].lower() == word else found[0], text)
 
 
 def _largest_first(terms: list[tuple[str, float]]) -> list[tuple[str, float]]:

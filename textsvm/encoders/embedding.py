@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-import regex
 
 from textsvm.config.text_settings import TextSettings
 from textsvm.encoders import vector_cache
@@ -24,7 +23,7 @@ _WITHOUT_HEADERS = TextSettings(strip=("headers",), keep_label_headers=True)
 _SUBJECT = re.compile(r"^Subject:(?:[ \t]*(?:Re|Fwd?):)*(.*)", re.IGNORECASE | re.MULTILINE)
 #: Addresses, paths, links and codes. They cost many tokens, and say little.
 _NO_WORD = re.compile(r"@|\d|\w[./!]\w+[./!]\w")
-_WORD = regex.compile(r"[\p{L}\p{M}]{2,20}")
+_WORD = r"[\p{L}\p{M}]{2,20}"
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,14 @@ class Excerpting:
             yield text if self.stop_words is None else self._content_words(text, stop)
 
     def _content_words(self, text: str, stop: frozenset[str]) -> str:
+        import regex  # Slow to import.
+
         chunks = text[: 60 * self.max_tokens].lower().split()
         prose = " ".join(
             chunk for chunk in chunks if not _NO_WORD.search(chunk) or _unspaced(chunk)
         )
-        return " ".join(word for word in dict.fromkeys(_WORD.findall(prose)) if word not in stop)
+        words = dict.fromkeys(regex.findall(_WORD, prose))
+        return " ".join(word for word in words if word not in stop)
 
 
 def embed_texts(
