@@ -19,7 +19,7 @@ from textsvm.evaluation.scores import Scores, label_count
 from textsvm.evaluation.uncertainty import bootstrap_intervals
 from textsvm.experiment.answering import Answers, label_names
 from textsvm.experiment.describing import describe_cleaning, describe_model
-from textsvm.numerics.rows import Rows
+from textsvm.numerics.rows import from_classes
 from textsvm.report.results import (
     Baseline,
     CategorizationResults,
@@ -129,13 +129,7 @@ def _document_counts(
 
 
 def _baseline(test: Dataset, label: int) -> Baseline:
-    size = len(test)
-    always = Rows(
-        indptr=np.arange(size + 1),
-        indices=np.full(size, label, np.uint32),
-        data=np.ones(size, np.float32),
-        width=len(test.labels),
-    )
+    always = from_classes(np.full(len(test), label), len(test.labels))
     return Baseline(label=test.labels[label], metrics=decision_metrics(test.targets, always))
 
 

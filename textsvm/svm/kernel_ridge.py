@@ -19,12 +19,6 @@ class RidgeFit(NamedTuple):
     left_out: np.ndarray
 
 
-def ridge_duals(gram: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
-    from scipy.linalg import cho_solve
-
-    return cho_solve((_factor(gram, ridge), True), targets, check_finite=False)
-
-
 def fit_ridge(gram: np.ndarray, targets: np.ndarray, ridge: float, groups: np.ndarray) -> RidgeFit:
     """With G the inverse, a left-out group g errs by `G[g, g]^-1 @ duals[g]`."""
     from scipy.linalg import cho_solve, get_lapack_funcs
