@@ -13,6 +13,7 @@ from textsvm.categorize.splits import split_off_test
 from textsvm.categorize.training import train
 from textsvm.config import load_config
 from textsvm.errors import ConfigError, DataError, TextSVMError
+from textsvm.experiment import run
 from textsvm.runtime import memory, parallel, residents
 
 
@@ -142,3 +143,18 @@ def test_what_cannot_be_distributed_is_an_error(shards):
             split_off_test(read_training(shards, load_config({}, asked))[0], 0.25, 0)
     with connected(Pool(fatal=range(1, 5))), pytest.raises(TextSVMError, match="keep dying"):
         fitted(shards, asked)
+
+
+def test_a_run_does_not_report_the_sample_as_the_training_documents(shards, tmp_path):
+    config = {"data": {"train": shards}, "select": {"k": "all"}, "report": {"page": False}}
+    asked = {"model.distributed": True, "validation.folds": "none"}
+    curve = {"data.test": str(tmp_path / "0.jsonl"), "compare.sizes": [40, 0.9]}
+    with connected(Pool()):
+        with pytest.raises(DataError, match=r"data\.test"):
+            run(config, asked | {"compare.folds": 2}, tmp_path / "folds")
+        results = run(config, asked | curve, tmp_path / "curve").outcome
+    assert results.counts.training_documents == 389
+    assert [point.size for point in results.learning_curves] == [40, 389]
+    assert any("sample, so the learning curve has no point for 350" in n for n in results.notices)
+    assert results.copies is None and "psp_at_1" not in results.metrics
+    assert {row.training_documents for row in results.per_label} == {None}

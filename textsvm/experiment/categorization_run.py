@@ -57,8 +57,9 @@ def assess(
         results = measure(
             model, test, answers, parts.train, name=name, split=parts.split, provenance=record
         )
-        # Folds keep copies on one side, so only a test set can hold any.
-        copies = None if parts.test is None else examples.copies(parts.train, test, answers)
+        # Folds keep copies on one side, and a distributed fit's sample would miss most of them.
+        finds_copies = parts.test is not None and not parts.train.stands_in
+        copies = examples.copies(parts.train, test, answers) if finds_copies else None
     results = replace(
         results,
         mean=outcome.mean,

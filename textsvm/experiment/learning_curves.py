@@ -18,7 +18,9 @@ def with_learning_curve(
     if not (asked := settings.compare.sizes):
         return results
     # Under cross-validation, a model has only the other folds to learn from.
-    available = len(parts.train) - (len(parts.train) // parts.folds if parts.folds else 0)
+    held_out = len(parts.train) // parts.folds if parts.folds else 0
+    # Of a distributed fit's documents, only a sample is at hand to draw from.
+    available, at_hand = parts.train.training_size - held_out, len(parts.train) - held_out
     sizes = sorted(
         {
             max(round(size * available), 1) if size < 1 else int(size)
@@ -34,12 +36,13 @@ def with_learning_curve(
         mean=results.mean,
         spread=results.spread,
     )
-    smaller = [size for size in sizes if size < available]
+    smaller = [size for size in sizes if size < available and size <= at_hand]
     points = [*_measure_samples(results.name, settings, parts, smaller), whole]
     notices = list(results.notices)
-    if too_large := [f"{size:,}" for size in sizes if size > available]:
+    if too_large := [f"{size:,}" for size in sizes if size > at_hand and size != available]:
+        what = "in the distributed fit's sample" if at_hand < available else "to train on"
         notices.append(
-            f"compare.sizes: there are only {available:,} documents to train on, so the learning "
+            f"compare.sizes: there are only {at_hand:,} documents {what}, so the learning "
             f"curve has no point for {' or '.join(too_large)}."
         )
     return replace(results, learning_curves=points, notices=notices)

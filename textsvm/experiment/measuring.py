@@ -65,6 +65,9 @@ def measure(
     if trained_on is not None:
         sizes = np.bincount(trained_on.targets.indices, minlength=len(labels))
         known = sizes > 0
+    commonest = int((by_label.true if sizes is None else sizes).argmax())
+    if trained_on is not None and trained_on.stands_in:
+        sizes = None  # A sample has every label, but not their sizes in the whole corpus.
 
     metrics = decision_metrics(truth, predicted) | ranking_metrics(truth, answers.scores, ranking)
     if trained_on is not None and sizes is not None and model.multilabel:
@@ -91,7 +94,7 @@ def measure(
         counts=_document_counts(by_document, by_label, answers, trained_on),
         metrics=metrics,
         intervals=bootstrap_intervals(truth, predicted, model.settings.seed),
-        baseline=_baseline(test, int((by_label.true if sizes is None else sizes).argmax())),
+        baseline=_baseline(test, commonest),
         unseen_labels=label_names(labels, np.flatnonzero((by_label.true > 0) & ~known)),
         per_label=_label_measures(model, test, by_label, ranking, sizes),
         levels=model.levels.measure(labels, truth, predicted) if model.levels else None,
@@ -116,7 +119,7 @@ def _document_counts(
 ) -> DocumentCounts:
     occurs = by_label.true > 0
     return DocumentCounts(
-        training_documents=None if trained_on is None else len(trained_on),
+        training_documents=None if trained_on is None else trained_on.training_size,
         test_documents=len(by_document.true),
         labels=len(occurs),
         labels_in_test=int(occurs.sum()),

@@ -60,7 +60,7 @@ def read_parts(settings: Settings) -> Parts:
     train, validation = read_training(data.train, settings)
     if data.test:
         return Parts(train, validation, train.read_alike(data.test, settings), "the given test set")
-    if folds:
+    if folds and not train.stands_in:  # Folds of a sample would not measure a fit on everything.
         return Parts(train, validation, None, f"{folds}-fold cross-validation", folds)
     train, test = split_off_test(train, data.holdout, settings.seed)
     which = "a stratified" if train.dates is None else "the newest"
