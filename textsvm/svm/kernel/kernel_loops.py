@@ -1,6 +1,7 @@
-"""The compiled loops of kernel machines: a row of kernel values, its cache, and SMO's steps.
+"""The compiled loops of kernel machines: `kernel_rows`, and the loops that need its values.
 
-They share a file because they call one another (see `numerics.jit`). `gram` and `smo` drive them.
+Those are the cache of rows, SMO's steps, and the sums over support vectors. They share its file
+because they call it (see `numerics.jit`). `gram`, `smo` and `expansion` drive them.
 
 A dot product has two parts. Rare terms are found through their postings. Common terms, which
 for dense data are all of them, are held as dense columns and add up in vector lanes. An index
