@@ -246,6 +246,17 @@ def test_predictions_are_those_of_the_exported_model(serve, half_labelled, ticke
     assert table["team"].count() == 60
 
 
+def test_predictions_are_exported_with_vectors_of_ones_own(serve, tmp_path, tickets):
+    texts, labels = tickets
+    vectors = [[float(label == name) for name in sorted(set(labels))] for label in labels]
+    table = pd.DataFrame({"text": texts, "label": labels[:60] + [None] * 60, "vector": vectors})
+    table.to_json(path := tmp_path / "own.jsonl", orient="records", lines=True)
+    client = serve(path, config={"extends": "auto", "data": {"vectors": "vector"}}).begin()
+    export = client.export("predictions")
+    assert export["state"] == "done", export["notices"]
+    assert list(pd.read_csv(export["path"])["predicted_labels"]) == labels
+
+
 def test_a_folder_of_texts_can_be_labelled(serve, tmp_path, tickets):
     (folder := tmp_path / "mail").mkdir()
     for number, text in enumerate(tickets[0][:5]):

@@ -102,7 +102,13 @@ class Exporter:
     def _write_predictions(self, path: Path, form: TableKind, lesson: Lesson) -> list[str]:
         pool = self._pool
         columns = labelled_columns(pool, lesson, nested=form == "jsonl")
-        batch = Batch(pool.ids, pool.texts, columns=columns, number_formats=self._formats(form))
+        batch = Batch(
+            ids=pool.ids,
+            documents=pool.texts,
+            columns=columns,
+            number_formats=self._formats(form),
+            embeddings=pool.batch.embeddings,
+        )
         corpus = Corpus(pool.name, [lambda: iter([batch])], pool.layout)
         request = Request(self._model(lesson), kept=list(columns), id_column=pool.layout.id_column)
         written = write_predictions(request, corpus, path, form)
