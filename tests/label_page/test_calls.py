@@ -257,6 +257,13 @@ def test_predictions_are_exported_with_vectors_of_ones_own(serve, tmp_path, tick
     assert list(pd.read_csv(export["path"])["predicted_labels"]) == labels
 
 
+def test_a_single_label_is_exported_as_it_was_typed(serve, client):
+    client.give([0], ["Hardware\\Printer"])
+    client.give([1], ["either|or"])
+    given = client.page.labels()
+    assert serve(client.export("labelled")["path"]).begin().page.labels() == given
+
+
 def test_a_folder_of_texts_can_be_labelled(serve, tmp_path, tickets):
     (folder := tmp_path / "mail").mkdir()
     for number, text in enumerate(tickets[0][:5]):

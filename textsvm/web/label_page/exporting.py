@@ -126,8 +126,10 @@ def labelled_columns(pool: Pool, lesson: Lesson, *, nested: bool) -> dict[str, S
     """The file's columns, with all labels in one. With `nested`, several labels are a list."""
     cells: list[Any] = [None] * len(pool)
     for row, labels in lesson.answers.items():
-        if nested:
-            cells[row] = list(labels) if lesson.multilabel else labels[0]
+        if not lesson.multilabel:
+            cells[row] = labels[0]
+        elif nested:
+            cells[row] = list(labels)
         else:
             # A blank would be read back as "not labelled yet", and this as "no label applies".
             cells[row] = join_labels(labels) or "[]"
