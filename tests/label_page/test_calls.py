@@ -264,6 +264,21 @@ def test_a_single_label_is_exported_as_it_was_typed(serve, client):
     assert serve(client.export("labelled")["path"]).begin().page.labels() == given
 
 
+def test_the_exported_model_keeps_the_levels_of_label_columns(serve, tmp_path, tickets):
+    table = pd.DataFrame({"text": tickets[0], "Team": tickets[1]})
+    table["Area"] = table.Team.map({"billing": "Shop", "shipping": "Shop", "login": "Site"})
+    table.loc[60:, ["Area", "Team"]] = None
+    table.to_csv(path := tmp_path / "levels.csv", index=False)
+    client = serve(path, config={"data": {"label_columns": ["Area", "Team"]}}).begin()
+    client.give([60, 61], ["Site > speed"])
+    model = textsvm.load(client.export("model")["path"]).model_
+    assert model.levels.names == ("Area", "Team")
+    assert model.labels == ("Shop > billing", "Shop > shipping", "Site > login", "Site > speed")
+
+    client("rename_label", old="Shop > billing", new="billing")
+    assert "billing" in textsvm.load(client.export("model")["path"]).classes_
+
+
 def test_a_folder_of_texts_can_be_labelled(serve, tmp_path, tickets):
     (folder := tmp_path / "mail").mkdir()
     for number, text in enumerate(tickets[0][:5]):

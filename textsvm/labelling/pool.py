@@ -11,6 +11,8 @@ from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.level_finding import find_levels
 from textsvm.config import Settings
 from textsvm.corpus import Batch, Corpus, Layout
+from textsvm.corpus.answer_columns import AnswerColumns
+from textsvm.corpus.filled_in import same_labels
 from textsvm.corpus.records import Labels
 from textsvm.corpus.survey import Sources, held, read_survey, split_by_label
 from textsvm.corpus.table import as_text
@@ -77,17 +79,8 @@ class Pool:
 
         Label columns that nest give one label, such as `Billing > Refunds`, as in training.
         """
-        given = list(self.batch.labels or [None] * len(self))
-        if self.batch.labels_by_column and any(given):
-            rows = [row for row, labels in enumerate(given) if labels]
-            cells = ([column[row] for row in rows] for column in self.batch.labels_by_column)
-            columns = dict(zip(self.layout.label_columns, cells, strict=True))
-            separator = self.settings.data.level_separator
-            found = find_levels([given[row] for row in rows], columns, separator, ())
-            names, targets = found.labelling.names, found.labelling.targets
-            for i, row in enumerate(rows if found.levels else ()):
-                given[row] = tuple(names[label] for label in targets.row(i)[0])
-        return given
+        labels = self.batch.labels or [None] * len(self)
+        return self._as_paths(labels, self.batch.labels_by_column)
 
     @cached_property
     def multilabel(self) -> bool:
@@ -113,6 +106,37 @@ class Pool:
     def dataset(self, answers: RowLabels) -> Dataset:
         """What `train` would read from a file with these labels, unlabelled rows included."""
         labels = list(map(answers.get, range(len(self))))
-        batch = replace(self.batch, labels=labels, labels_by_column=None)
+        batch = replace(self.batch, labels=labels, labels_by_column=self._label_columns(labels))
         labelled, others = split_by_label(held(self.corpus, [batch]))
         return replace(Dataset.read(labelled, self.settings), unlabelled=others)
+
+    def _label_columns(self, labels: Sequence[Labels]) -> list[list[Labels]] | None:
+        """The file's several label columns, with these labels shared out among them.
+
+        None if they would read back as other labels, as after a path was renamed to a plain name.
+        """
+        if not self.batch.labels_by_column:
+            return None
+        columns = AnswerColumns(self.batch.labels_by_column)
+        for row, answer in enumerate(labels):
+            if answer is not None and not same_labels(answer, self.given[row]):
+                columns.enter(row, answer)
+        pairs = zip(labels, self._as_paths(labels, columns.cells), strict=True)
+        fits = all(same_labels(answer, read) for answer, read in pairs if answer)
+        return columns.cells if fits else None
+
+    def _as_paths(
+        self, labels: Sequence[Labels], by_column: Sequence[Sequence[Labels]] | None
+    ) -> list[Labels]:
+        """Each row's path through the label columns, if those nest. Otherwise its `labels`."""
+        paths = list(labels)
+        if by_column and any(labels):
+            rows = [row for row, own in enumerate(labels) if own]
+            cells = ([column[row] for row in rows] for column in by_column)
+            columns = dict(zip(self.layout.label_columns, cells, strict=True))
+            separator = self.settings.data.level_separator
+            found = find_levels([labels[row] for row in rows], columns, separator, ())
+            names, targets = found.labelling.names, found.labelling.targets
+            for i, row in enumerate(rows if found.levels else ()):
+                paths[row] = tuple(names[label] for label in targets.row(i)[0])
+        return paths
