@@ -238,3 +238,11 @@ def test_a_worksheet_is_given_back_by_its_name(tickets, tmp_path):
     rows = [each.row for each in textsvm.suggest(raw, n=12, output=sheet)]
     pd.read_csv(sheet).assign(label=[tickets[1][row] for row in rows]).to_csv(sheet, index=False)
     assert {each.row for each in textsvm.audit([raw, sheet]).doubts} == set(rows)
+
+
+def test_labels_may_have_levels_with_a_stated_separator(tickets):
+    texts, paths = tickets[0], [f"shop/{label}" for label in tickets[1]]
+    config = {"data": {"level_separator": "/"}}
+    picks = textsvm.suggest(texts, paths[:60] + [None] * 60, n=5, config=config)
+    assert {label for pick in picks for label in pick.suggested} <= set(paths)
+    assert len(textsvm.audit(texts, paths, config=config).doubts) == len(texts)
