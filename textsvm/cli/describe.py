@@ -34,10 +34,13 @@ def describe_reading(dataset: Dataset) -> None:
     fact("Read", f"{len(dataset):,} documents from {dataset.corpus.name}")
     for title, text in dataset.corpus.layout.describe():
         fact(title, text)
-    sizes = dataset.label_sizes
+    describe_labels(dataset.labels, dataset.label_sizes, dataset.multilabel)
+
+
+def describe_labels(names: Sequence[str], sizes: np.ndarray, multilabel: bool) -> None:
     largest = np.argsort(-sizes, kind="stable")
-    counts = some([f"{shorten(dataset.labels[i], 40)} ({sizes[i]:,})" for i in largest], 8)
-    each = "any number" if dataset.multilabel else "one"
+    counts = some([f"{shorten(names[i], 40)} ({sizes[i]:,})" for i in largest], 8)
+    each = "any number" if multilabel else "one"
     fact("Labels", f"{len(sizes):,}, {each} for each document: {counts}")
 
 

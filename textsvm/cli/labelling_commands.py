@@ -17,29 +17,23 @@ if TYPE_CHECKING:
 #: How many disagreeing copies and confused pairs are printed.
 _SHOWN = 10
 
-
-def _shared(command: options.Command) -> options.Command:
-    output = click.option(
+_shared = options.together(
+    click.argument("data", nargs=-1, required=True),
+    click.option(
         "--output",
         "-o",
         type=options.PATH,
         required=True,
         metavar="FILE",
         help="The worksheet to write: .xlsx, .csv or .jsonl.",
-    )
-    decorators = [
-        click.argument("data", nargs=-1, required=True),
-        output,
-        options.config("auto"),
-        options.assignments,
-        options.reading,
-        options.labels,
-        options.feature_columns,
-        options.threads,
-    ]
-    for decorate in reversed(decorators):
-        command = decorate(command)
-    return command
+    ),
+    options.config("auto"),
+    options.assignments,
+    options.reading,
+    options.labels,
+    options.feature_columns,
+    options.threads,
+)
 
 
 @click.command(short_help="Pick the rows whose labels would help most.")
@@ -134,19 +128,14 @@ def _open_pool(
 
 
 def _describe_pool(pool: "Pool", done: "Round") -> None:
-    from textsvm.cli.describe import fact
-    from textsvm.corpus.messages import some
-    from textsvm.output.display import shorten
+    from textsvm.cli.describe import describe_labels, fact
 
     names, targets = done.labelling.names, done.labelling.targets
     fact("Read", f"{len(pool):,} rows from {pool.name}; {targets.height:,} are labelled")
     for title, text in pool.layout.describe():
         fact(title, text)
     if names:
-        sizes = Counter(dict(zip(names, targets.column_counts().tolist(), strict=True)))
-        counts = some([f"{shorten(name, 40)} ({n:,})" for name, n in sizes.most_common()], 8)
-        each = "any number" if pool.multilabel else "one"
-        fact("Labels", f"{len(sizes):,}, {each} for each document: {counts}")
+        describe_labels(names, targets.column_counts(), pool.multilabel)
     fact("Compared", "by words and meaning" if done.uses_meaning else "by words")
 
 

@@ -23,7 +23,7 @@ def _set_threads(_context: click.Context, _option: click.Parameter, count: int |
         os.environ["TEXTSVM_THREADS"] = str(count)
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -64,7 +64,7 @@ assignments = click.option(
     help="Change a setting, as in model.C=10. Repeatable.",
 )
 encoding = _setting("--encoding", "encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.")
-reading = _together(
+reading = together(
     _setting("--text", "text_columns", "COLUMN", "The column of text. Repeat to join several."),
     _setting("--id", "id_column", "COLUMN", "The column that names each document."),
     _setting("--vectors", "vectors", "COLUMN|FILE", "The texts' vectors: a column or a .npy file."),
@@ -80,7 +80,7 @@ reading = _together(
         "Read as csv, excel, parquet, json, arff, fasttext, libmultilabel, libsvm or lines.",
     ),
 )
-labels = _together(
+labels = together(
     _setting("--label", "label_columns", "COLUMN", "The column of labels. Repeat for 0/1 columns."),
     _setting("--label-separator", "label_separator", "TEXT", "Split label cells at this, or none."),
     _setting(
@@ -91,7 +91,7 @@ labels = _together(
 feature_columns = _setting(
     "--column", "feature_columns", "COLUMN", "Also learn from this column. Repeatable."
 )
-splitting = _together(
+splitting = together(
     _setting("--group", "group_column", "COLUMN", "Keep rows with one value here in one fold."),
     _setting("--date", "date_column", "COLUMN", "Measure quality on the newest rows by this."),
     _setting("--date-format", "date_format", "PATTERN", "How dates are written, as in %d/%m/%Y."),
