@@ -121,6 +121,8 @@ def test_rows_without_a_group_stand_alone(table, read):
         ["2023-12-31", "2024-01-02T01:00+05:00", "2024-01-02 00:30"],
         ["02/01/2024", "13/01/2024", "01/02/2024"],
         ["1/2/2024", "1/13/2024", "2/1/2024"],
+        ["1/1/1970", "1/13/2024", "2/1/2024"],
+        ["01.01.1970", "13.01.2024", "01.02.2024"],
         ["02/01/2024", "13/01/2024 09:30", "01/02/2024"],
         [None, "31 Dec 2023", "1 Jan 2024"],
         [9, 10, 45000.5],
@@ -129,6 +131,12 @@ def test_rows_without_a_group_stand_alone(table, read):
 def test_dates_rise_with_time(dates, table, read):
     found = read(table(text=TEXTS[:3], label=TEAMS[:3], day=dates), date_column="day").dates
     assert found[0] < found[1] < found[2]
+
+
+def test_the_first_day_of_1970_does_not_settle_the_order_of_day_and_month(table, read):
+    path = table(text=TEXTS[:3], label=TEAMS[:3], day=["01/01/1970", "01/02/2024", "02/01/2024"])
+    with pytest.raises(DataError, match="the day or the month first"):
+        read(path, date_column="day")
 
 
 def test_dates_that_may_be_read_two_ways_need_a_format(table, read):

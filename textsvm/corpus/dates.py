@@ -57,7 +57,8 @@ def find_date_format(name: str, values: Sequence[Any]) -> str | None:
     unread = [text for text in texts if moment(text) is None]
     patterns = _DAYS if unread else []
     for text in unread:
-        patterns = [pattern for pattern in patterns if moment(text, pattern)] or patterns[:1]
+        fitting = [pattern for pattern in patterns if moment(text, pattern) is not None]
+        patterns = fitting or patterns[:1]
         if len(patterns) == 1:
             return patterns[0]
     if any(len({moment(text, pattern) for pattern in patterns}) > 1 for text in unread):
