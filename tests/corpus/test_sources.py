@@ -34,6 +34,15 @@ def test_a_folder_has_a_subfolder_for_each_label(save, read, tmp_path):
     assert "Thumbs" not in found.notices
 
 
+@pytest.mark.parametrize("setting", ["group_column", "date_column"])
+def test_only_a_table_can_be_split_by_a_column(setting, save, read):
+    folder, vectors = save("texts/ham/1.txt", "one").parents[1], save("a.svm", "1 2:0.5\n")
+    for source in (folder, vectors):
+        with pytest.raises(DataError, match="no column 'day' to split by"):
+            read(source, **{setting: "day"})
+        assert len(read(source, labelled=False, **{setting: "day"}).ids) == 1
+
+
 def test_a_flat_folder_can_be_predicted_but_not_learned(save, read, tmp_path):
     save("a.txt", "one")
     save("b.txt", "")

@@ -155,6 +155,12 @@ def _check_extras(corpus: Corpus, options: ReadOptions) -> None:
     wanted = model.feature_columns or options.data.feature_columns
     if wanted and not layout.feature_columns:
         raise DataError(f"{name}: this is no table, so it has no column {quoted(wanted)}.")
+    split_by = options.data.group_column or options.data.date_column
+    if split_by and options.purpose == "train" and not (layout.group_column or layout.date_column):
+        raise DataError(
+            f"{name}: this is no table, so it has no column '{split_by}' to split by. "
+            "Drop --group (data.group_column) and --date (data.date_column), or give a table."
+        )
     if options.data.vectors and not layout.embeddings:
         raise DataError(f"{name}: {VECTORS_FLAG} goes with a table or lines of texts.")
     if layout.embeddings and options.labels and not model.embeddings:
