@@ -211,6 +211,12 @@ def test_spacy_2_lists_every_label_with_its_value(save, read):
     assert (found.ids, found.labels) == (["0", "1:1", "1:2"], [("a",), ("b",), ()])
 
 
+def test_a_spacy_paragraph_without_raw_text_is_read_from_its_tokens(save, read):
+    sentences = [{"tokens": [{"orth": word} for word in words]} for words in (["a", "b"], ["c"])]
+    documents = [{"id": 0, "paragraphs": [{"raw": None, "sentences": sentences}, {"raw": None}]}]
+    assert read(save("a.json", json.dumps(documents)), labelled=False).texts == ["a b c", ""]
+
+
 def test_label_studio_s_notes_on_the_labelling_are_no_labels(save, read):
     rows = "".join(f"{row % 2},{'xy'[row % 2]},text {row},{row == 5}\n" for row in range(6))
     path = save("a.csv", "annotator,team,text,was_cancelled\n" + rows)

@@ -47,10 +47,21 @@ def _paragraph_chunks(table: SourceTable) -> Iterator[Chunk]:
                 )
             for number, paragraph in enumerate(paragraphs, 1):
                 own = f"{name}:{number}" if len(paragraphs) > 1 else name
-                rows.append([own, paragraph.get("raw"), paragraph.get("cats") or None])
+                rows.append([own, _paragraph_text(paragraph), paragraph.get("cats") or None])
                 places.append(place)
         if rows:
             yield grid_chunk(["id", "text", "cats"], rows, places)
+
+
+def _paragraph_text(paragraph: dict[str, Any]) -> Any:
+    """A document that spaCy was given as words has no `raw` text, only tokens."""
+    if paragraph.get("raw"):
+        return paragraph["raw"]
+    try:
+        sentences = paragraph["sentences"]
+        return " ".join(token["orth"] for sentence in sentences for token in sentence["tokens"])
+    except (KeyError, TypeError):
+        return None  # It is reported with the other records that have no text.
 
 
 def _offered(table: SourceTable, chunk: Chunk) -> list[Any]:
