@@ -64,6 +64,13 @@ def test_paths_are_relative_to_where_they_were_written(written, tmp_path, monkey
     assert (data.train, data.test) == (str(tmp_path / "a.csv"), str(tmp_path / "elsewhere/2024"))
 
 
+def test_a_link_keeps_the_suffix_that_tells_its_form(written, tmp_path):
+    (tmp_path / "3fa9").touch()
+    (tmp_path / "a.parquet").symlink_to("3fa9")
+    data = load_config(written("data: {train: a.parquet}")).data
+    assert data.train == str(tmp_path / "a.parquet")
+
+
 def test_an_assignment_is_blamed_and_fixes_a_searched_key():
     with pytest.raises(ConfigError, match=r"--set: select\.k"):
         load_config("classic", ["select.k=many"])

@@ -32,7 +32,7 @@ def anchored(tree: Any, folder: Path) -> Any:
     """A copy in which every path is absolute. Relative ones start at `folder`."""
 
     def absolute(key: str, written: str) -> str:
-        path = (folder / Path(written).expanduser()).resolve()
+        path = _resolved(folder / Path(written).expanduser())
         return written if key in _NAME_UNLESS and not _NAME_UNLESS[key](path) else str(path)
 
     return _map_paths(tree, absolute)
@@ -45,11 +45,22 @@ def relocated(tree: Any, old_folder: Path, new_folder: Path) -> Any:
         # Windows has no relative path from one drive to another.
         if not Path(written).is_absolute() or Path(written).anchor != old_folder.anchor:
             return written
-        path = (new_folder / os.path.relpath(written, old_folder)).resolve()
+        path = _resolved(new_folder / os.path.relpath(written, old_folder))
         matches = glob.iglob(str(path), recursive=True)  # noqa: PTH207
         return str(path) if path.exists() or next(matches, None) else written
 
     return _map_paths(tree, moved)
+
+
+def _resolved(path: Path) -> Path:
+    """The path without links, except for a last one whose suffix its target lacks.
+
+    The suffix tells a file's form, and caches of data sets link `train.parquet` to a bare digest.
+    """
+    target = path.resolve()
+    if target.suffix != path.suffix and target.is_file():
+        return path.parent.resolve() / path.name
+    return target
 
 
 def _map_paths(tree: Any, change: Callable[[str, str], str], place: str = "") -> Any:
