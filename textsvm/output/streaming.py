@@ -130,7 +130,8 @@ def _part_of(batch: Batch, span: slice, columns: set[str | None]) -> Batch:
             if isinstance(documents, Rows)
             else documents[span]
         ),
-        columns={name: cells[span] for name, cells in batch.columns.items() if name in columns},
+        # Not by `items()`, since a table's column is only made when it is looked up.
+        columns={name: batch.columns[name][span] for name in batch.columns if name in columns},
         embeddings=None if batch.embeddings is None else batch.embeddings[span],
         number_formats={name: codes[span] for name, codes in batch.number_formats.items()},
     )
