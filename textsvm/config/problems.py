@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from textsvm.config.changes import overlap
 from textsvm.config.schema import keys_of
 from textsvm.config.section import TaskSettings
 from textsvm.config.tasks import TASKS, name_of
@@ -25,7 +26,7 @@ class Origins:
 
     def of(self, place: tuple[str, ...]) -> str:
         key = ".".join(place)
-        if any(f"{key}.".startswith(f"{k}.") or k.startswith(f"{key}.") for k in self.assigned):
+        if any(overlap(key, assigned) for assigned in self.assigned):
             return "--set"
         for length in range(len(place), -1, -1):
             if place[:length] in self.lines:
