@@ -1,114 +1,41 @@
 """CSV and TSV, with whichever separator the file uses."""
 
-import csv
-import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 
-from textsvm.corpus.headers import TOP_ROWS, Header, find_header, known_names
+from textsvm.corpus.dialects import (
+    SAMPLE_ROWS,
+    STATED_SEPARATOR,
+    Dialect,
+    Row,
+    find_dialect,
+    sample_rows,
+)
+from textsvm.corpus.headers import Header, find_header
 from textsvm.corpus.messages import counted, some
-from textsvm.corpus.quoting import Dialect, LineBlock, Row, doubled_quotes
+from textsvm.corpus.quoting import LineBlock
 from textsvm.corpus.records import ReadOptions, notify
-from textsvm.corpus.streams import TextFile
+from textsvm.corpus.streams import TextFile, split_lines
 from textsvm.corpus.table import Chunk, SourceTable, extent, grid_chunk, name_key
 from textsvm.errors import DataError
 
-_SAMPLE_ROWS = 200
 _SPELLINGS = str, str.lower, str.upper, str.title
-#: Excel's way to state the separator, on a first line of its own.
-_STATED_SEPARATOR = re.compile(r'"?sep=([,;|\t])')
-
-
-def _lines(text: str) -> list[str]:
-    lines = text.split("\n")
-    return lines if lines[-1] else lines[:-1]
-
-
-def _sample(dialect: Dialect, lines: list[str]) -> list[Row]:
-    rows: list[Row] = []
-    with suppress(csv.Error):  # A cell past the limit is refused when its row is read.
-        rows.extend(islice(dialect.reader(line + "\n" for line in lines), _SAMPLE_ROWS))
-    return rows
-
-
-@dataclass(frozen=True)
-class DialectTrial:
-    """How a dialect splits the opening of a file."""
-
-    dialect: Dialect
-    rows: list[Row]
-    #: The most usual or wanted names of columns in one row.
-    names: int
-    #: The most frequent number of cells, if above one, and the share of rows that have it.
-    width: int
-    regular: float
-
-
-def _try(dialect: Dialect, lines: list[str], wanted: Collection[str]) -> DialectTrial:
-    rows = _sample(dialect, lines)
-    lengths = Counter(len(row) for row in rows if extent(row))
-    names = max((known_names(row, wanted) for row in rows[:TOP_ROWS] if len(row) > 1), default=0)
-    count, width = max(((n, length) for length, n in lengths.items() if length > 1), default=(0, 1))
-    return DialectTrial(dialect, rows, names, width, count / max(lengths.total(), 1))
-
-
-def find_dialect(opening: str, options: ReadOptions) -> DialectTrial:
-    """The separator and quote that show the most names and the most regular rows."""
-    data = options.data
-    # CSV's own rules never put a letter after a backslash and one quote.
-    lines = _lines(doubled_quotes(opening) if re.search(r'\\"\w', opening) else opening)
-    stated = data.separator or (found[1] if (found := _STATED_SEPARATOR.match(opening)) else None)
-    candidates = dict.fromkeys([options.model.separator or "\t", *"\t,;|"])
-    separators = [stated] if stated else [mark for mark in candidates if mark in opening] or [","]
-    if data.quote in separators:
-        raise DataError(f"{data.quote!r} cannot be both the quote and the separator.")
-
-    def merit(trial: DialectTrial) -> tuple[int, float, bool]:
-        # On a tie, a mark that is mostly followed by a space is punctuation in the texts.
-        mark = trial.dialect.separator
-        punctuation = mark != "\t" and 2 * opening.count(f"{mark} ") > opening.count(mark)
-        return trial.names, trial.regular, not punctuation
-
-    best = max((_find_quote(mark, lines, options) for mark in separators), key=merit)
-    return best if best.regular or stated else _find_quote(",", lines, options)
-
-
-def _find_quote(separator: str, lines: list[str], options: ReadOptions) -> DialectTrial:
-    wanted, stated, earlier = options.wanted, options.data.quote, options.model.quote
-    if stated:
-        return _try(Dialect(separator, None if stated == "none" else stated, True), lines, wanted)
-    best = _try(Dialect(separator, likely_unquoted=earlier == "none"), lines, wanted)
-    if best.regular < 1 or len(best.rows) < min(len(lines), _SAMPLE_ROWS):
-        # A stray quote must not hide the separator. It is dealt with when its row is read.
-        unquoted = _try(Dialect(separator, None), lines, wanted)
-        if unquoted.regular > best.regular:
-            best = replace(unquoted, dialect=best.dialect)
-    for quote in {"'", earlier or "'"} - {'"', "none", separator}:
-        other = Dialect(separator, quote)
-        enclosed = sum(any(map(other.encloses, row)) for row in best.rows)
-        if enclosed or best.regular < 1:
-            trial = _try(other, lines, wanted)
-            usual = 2 * enclosed > len(best.rows) or (enclosed and quote == earlier)
-            if trial.regular > best.regular or (trial.regular == best.regular and usual):
-                best = trial
-    return best
 
 
 def delimited_table(file: TextFile, opening: str, options: ReadOptions) -> SourceTable:
     trial = find_dialect(opening, options)
     dialect = trial.dialect
-    top = LineBlock(file.name, _lines(opening), 1, dialect, {trial.width})
+    top = LineBlock(file.name, split_lines(opening), 1, dialect, {trial.width})
     with suppress(DataError):  # Raised again when the row is read, if the header bears it out.
         top.parse(last=True)
     rows = top.rows if len(top.rows) > 1 else trial.rows
     if top.strays and dialect.separator == "\t" and not top.uses_quotes:
         dialect = replace(dialect, quote=None)
-        rows = _sample(dialect, top.lines)
-    if _STATED_SEPARATOR.match(opening):
+        rows = sample_rows(dialect, top.lines)
+    if STATED_SEPARATOR.match(opening):
         rows = [[], *rows[1:]]
     header = find_header(file.name, rows, options)
     named = rows[header.row - 1] if header.row else []
@@ -119,7 +46,7 @@ def delimited_table(file: TextFile, opening: str, options: ReadOptions) -> Sourc
         header,
         named,
         widths={1} if len(header.names) == 1 else {trial.width, len(named) or trial.width} - {1},
-        spills=_text_may_spill(header, named, rows[header.skipped : _SAMPLE_ROWS]),
+        spills=_text_may_spill(header, named, rows[header.skipped : SAMPLE_ROWS]),
         notices=notices,
     )
     # The usual quote goes unsaid unless it was stated, as stating it puts an end to all doubts.
@@ -161,7 +88,9 @@ class _Body:
         lines: list[str] = []
         first_row, widths = 1, self.widths or {len(self.header.names)}
         for text in chain((text for _, text in self.file.blocks()), [""]):
-            block = LineBlock(self.file.name, lines + _lines(text), first_row, self.dialect, widths)
+            block = LineBlock(
+                self.file.name, lines + split_lines(text), first_row, self.dialect, widths
+            )
             block.parse(last=not text)
             if 2 * block.used < len(block.lines):
                 # Most of it is in an open quote. The columns are not to be judged by the rest.

@@ -7,7 +7,8 @@ from pathlib import Path
 from textsvm.config.data_settings import DataSettings, Format
 from textsvm.corpus import lines
 from textsvm.corpus.arff import arff_table
-from textsvm.corpus.delimited import DialectTrial, delimited_table, find_dialect
+from textsvm.corpus.delimited import delimited_table
+from textsvm.corpus.dialects import DialectTrial, find_dialect
 from textsvm.corpus.exports import plain_records
 from textsvm.corpus.folders import NOT_TEXT
 from textsvm.corpus.json_records import json_table

@@ -9,19 +9,18 @@ themselves: if they are plainly rows of this table, the quote is part of the tex
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
 from operator import add
-from typing import Any
 
+from textsvm.corpus.dialects import Dialect, Row, doubled_quotes
 from textsvm.corpus.records import LONGEST_DOCUMENT
 from textsvm.corpus.streams import too_long
 from textsvm.corpus.table import sample_positions
 from textsvm.errors import DataError
 
-Row = list[str]
 #: This many lines are parsed in one go. If that fails, they get a closer look.
 _RUN_LINES = 100
 #: Lines of this length that hold no quote are split, which is several times as fast as parsing.
@@ -30,35 +29,6 @@ _LONG_LINE = 200
 _TOO_REGULAR = 5
 #: A table of one column has no separators to go by, only the length of its one quoted cell.
 _LONE_CELL_LINES = 20
-
-csv.field_size_limit(max(csv.field_size_limit(), LONGEST_DOCUMENT))
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    #: None if every quote is part of the text.
-    quote: str | None = '"'
-    #: Whether the user named the quote, which settles every doubt in its favour.
-    stated: bool = False
-    #: Whether a model's training file had no quoting, which settles doubts the other way.
-    likely_unquoted: bool = False
-
-    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
-        return csv.reader(
-            lines,
-            delimiter=self.separator,
-            quotechar=self.quote,
-            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
-        )
-
-    def encloses(self, cell: str) -> bool:
-        """Whether this cell, as it stands in the file, is properly quoted."""
-        quote, cell = self.quote or '"', cell.strip()
-        paired = len(cell) > 1 and cell[0] == cell[-1] == quote
-        return paired and quote not in cell[1:-1].replace(2 * quote, "")
 
 
 class LineBlock:
@@ -334,8 +304,3 @@ def _first(reader: Iterator[Row]) -> Row:
         return next(reader, [])
     except csv.Error:
         return []
-
-
-def doubled_quotes(text: str) -> str:
-    """From the escapes of Spark and some databases, `\\"` and `\\\\`, to those of CSV."""
-    return re.sub(r'\\(["\\])', lambda escape: '""' if escape[1] == '"' else "\\", text)

@@ -162,8 +162,13 @@ class TextFile:
 
     def lines(self) -> Iterator[tuple[int, list[str]]]:
         for first, block in self.blocks():
-            lines = block.split("\n")
-            yield first, lines if lines[-1] else lines[:-1]
+            yield first, split_lines(block)
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this breaks only at line feeds."""
+    lines = text.split("\n")
+    return lines if lines[-1] else lines[:-1]
 
 
 def open_text(
