@@ -221,7 +221,7 @@ def _merged(
     An audit corrects answers, so it counts as later than they, in whatever order files are named.
     """
     labels = list(whole.labels or ())
-    columns = whole.labels_by_column and AnswerColumns(whole.labels_by_column)
+    columns = whole.labels_by_column and AnswerColumns(whole.labels_by_column, layout.label_columns)
     finder = RowFinder(corpus.name, whole.ids, _texts(whole), own_ids=bool(layout.id_column))
     marks = unlabelled_marks(ReadOptions(data))
     for sheet in sorted(sheets, key=lambda sheet: sheet.column(AUDITED) is not None):
