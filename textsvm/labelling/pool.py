@@ -117,7 +117,7 @@ class Pool:
         """
         if not self.batch.labels_by_column:
             return None
-        columns = AnswerColumns(self.batch.labels_by_column)
+        columns = AnswerColumns(self.batch.labels_by_column, self.layout.label_columns)
         for row, answer in enumerate(labels):
             if answer is not None and not same_labels(answer, self.given[row]):
                 columns.enter(row, answer)
