@@ -79,9 +79,11 @@ def measure(
         metrics["calibration_error"] = confidence.calibration_error(
             answers.top_probability, top_is_true
         )
-    if model.abstains and (answered := by_document.given > 0).any():
+    if model.abstains:
+        answered = by_document.given > 0
         metrics["answered"] = float(answered.mean())
-        metrics["accuracy_when_answered"] = float(by_document.exact[answered].mean())
+        if answered.any():
+            metrics["accuracy_when_answered"] = float(by_document.exact[answered].mean())
 
     return CategorizationResults(
         task="categorize",

@@ -13,10 +13,15 @@ from textsvm.errors import ConfigError
 
 
 def digest(dataset: Dataset) -> str:
-    """A hash of the documents' words and labels, whatever the form of their file."""
+    """A hash of all that training takes from the documents, whatever the form of their file."""
     hasher = hashlib.sha256(orjson.dumps(dataset.labels))
-    for array in (dataset.fingerprints, dataset.targets.indptr, dataset.targets.indices):
-        hasher.update(np.ascontiguousarray(array).data)
+    documents, targets = dataset.documents, dataset.targets
+    optional = documents.embeddings, dataset.given_groups, dataset.dates
+    for array in (dataset.fingerprints, targets.indptr, targets.indices, *optional):
+        if array is not None:
+            hasher.update(np.ascontiguousarray(array).data)
+    for cells in documents.columns.values():
+        hasher.update(repr(list(cells)).encode())
     return hasher.hexdigest()[:32]
 
 
