@@ -87,6 +87,8 @@ def test_the_published_table_gives_the_published_planes(shared_data, tmp_path):
     assert ours["weights"] == pytest.approx(fungs["weights"], abs=5e-5)
     results = run("federalist", changes | {"attribution.beside": []}, tmp_path / "all").results
     assert len(results["planes"]) == 29
+    weak = [text for text in results["attributions"] if text["verdict"] == "weak"]
+    assert "the texts themselves" in weak[0]["advice"][0]
     assert authors(results).count("Madison") == 11
 
 

@@ -71,6 +71,7 @@ def test_impostors_let_two_candidates_be_tested_for_absent_authors(known, impost
     own, impostors_text = results["attributions"]
     assert (own["id"], own["author"], own["verdict"]) == ("a", "Ames", "supported")
     assert impostors_text["leans"] == "someone else"
+    assert impostors_text["someone_else"] + impostors_text["probability"] == pytest.approx(1)
     assert "an impostor is closer" in impostors_text["reasons"]
     assert results["absent_authors"][0]["authors"] == 8
 
