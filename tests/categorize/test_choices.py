@@ -157,3 +157,31 @@ def test_the_classic_pipeline_says_when_auto_is_far_ahead(tickets):
     assert "auto at least 1.000" in notice
     dataset, settings = read(*tickets)
     assert auto_advice(dataset, train(dataset, settings)) == []
+
+
+def test_a_candidate_is_not_tried_if_no_score_could_pay_its_price():
+    config = {"search": {"candidates": [{"model.C": 1}, {"model.C": 2}, {"model.C": 9}]}}
+    found = search(
+        load_config(config),
+        validate=lambda settings: SimpleNamespace(score=0.9),
+        cost=lambda settings: 0,
+        noise=lambda first, second: 0,
+        price=lambda settings: settings.model.C / 50,
+    )
+    assert len(found.trials) == 2 and found.too_dear == ({"model.C": 9},)
+
+
+def test_only_relative_thresholds_move_with_the_best_score():
+    dataset, _ = read(distinct(20), [["a", "b"], ["a"]] * 10)
+    scores = np.where(dataset.targets.to_mask(), 1, -1).astype(np.float32)
+    held_out, new = HeldOut(np.arange(20), scores, dataset.targets), np.float32([[1, 0], [3, 0]])
+    for kind, drop in ("tuned", 0), ("relative", 0.2):
+        margins = learn_rule(dataset, load_config({"thresholds": kind}), held_out).margins(new)
+        assert margins[0, 1] - margins[1, 1] == pytest.approx(drop, abs=1e-6)
+
+
+def test_single_labels_get_no_thresholds():
+    dataset, settings = read(distinct(20), ["a", "b"] * 10)
+    scores = np.where(dataset.targets.to_mask(), 0.1, -2).astype(np.float32)
+    rule = learn_rule(dataset, settings, HeldOut(np.arange(20), scores, dataset.targets))
+    assert not rule.thresholds.any()

@@ -4,13 +4,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 from textsvm.categorize.abstention import find_cutoff
 from textsvm.categorize.calibration import calibrate
 from textsvm.categorize.candidates import macro_f1_noise
 from textsvm.categorize.dataset import Dataset
 from textsvm.categorize.splits import split_off_test
-from textsvm.categorize.thresholds import tune_thresholds
+from textsvm.categorize.thresholds import shared_threshold, tune_thresholds
 from textsvm.categorize.training import train
 from textsvm.config import load_config
 from textsvm.corpus import memory_corpus
@@ -113,3 +114,18 @@ def test_terms_are_still_selected_beside_other_columns(tickets):
     model = train(*read(texts, labels, {"select": {"k": 2}}, columns=columns)).model
     names = [name for name, _ in model.strongest(0, 50)]
     assert names[0] == "Desk=b" and len(names) <= 3
+
+
+def test_a_hopeless_precision_needs_at_least_the_documents_of_a_faultless_model():
+    _, abstention = find_cutoff(np.linspace(0, 1, 20), np.zeros(20, bool), 0.99)
+    assert 0.99**abstention.documents_needed < 0.1 and abstention.documents_needed < 1000
+
+
+def test_the_shared_threshold_gives_the_best_micro_f1_and_splits_no_tie():
+    chance = np.random.default_rng(0)
+    scores = chance.normal(size=(200, 5)).round(1)
+    truth = scores + chance.normal(size=scores.shape) > 1
+    found = shared_threshold(scores, truth, truth.sum(), at_least_one=False)
+    best = max(f1_score(truth, scores > cut, average="micro") for cut in np.unique(scores))
+    assert found not in scores
+    assert f1_score(truth, scores > found, average="micro") == pytest.approx(best)
